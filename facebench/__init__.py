@@ -1,0 +1,1 @@
+"""Experiments in face recognition from few, degraded images."""

@@ -1,0 +1,1 @@
+"""From a config to trials, fitted models and scores."""

@@ -1,0 +1,1 @@
+"""Degradations, photometric preprocessing, descriptors and augmentation."""

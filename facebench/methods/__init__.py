@@ -1,0 +1,1 @@
+"""Projections and classifiers, as scikit-learn estimators: arrays in, arrays out."""
