@@ -1,13 +1,49 @@
 """What every image operation has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from facebench.errors import FacebenchError
 from facebench.parameters import check_parameters
+
+WHITE = 255.0
+
+
+def for_each(
+    function: Callable[..., np.ndarray], images: np.ndarray, *others: Sequence
+) -> np.ndarray:
+    """`function` of each image, and of its item in each of `others`, stacked.
+
+    Taking images one at a time keeps temporaries in the processor's cache, and keeps rounding
+    from depending on an image's place in the batch.
+    """
+    results = (function(*items) for items in zip(images, *others, strict=True))
+    first = next(results)
+    stack = np.empty((len(images), *first.shape))
+    stack[0] = first
+    for index, result in enumerate(results, start=1):
+        stack[index] = result
+    return stack
+
+
+def clipped(result: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """`result` kept between black and white, or within the range of `source` where that is wider.
+
+    Standardised images and photon counts lie outside 0 to 255, and must stay there.
+    """
+    return result.clip(min(0.0, float(source.min())), max(WHITE, float(source.max())))
+
+
+def require_non_negative(image: np.ndarray, kind: str) -> None:
+    if image.min() < 0:
+        raise FacebenchError(
+            f"{kind} needs grey levels of 0 or more, not {image.min():.3g}: "
+            "put it before standardize or tan_triggs"
+        )
 
 
 class ImageOperation(TransformerMixin, BaseEstimator):
@@ -26,17 +62,23 @@ class ImageOperation(TransformerMixin, BaseEstimator):
         return self._transform(self._checked(images))
 
     def _transform(self, images: np.ndarray) -> np.ndarray:
-        """The operation itself. It must leave `images` unchanged."""
+        """The operation on a batch. Override this or `_apply`, and leave the input unchanged."""
+        return for_each(self._apply, images)
+
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        """The operation on one image."""
         raise NotImplementedError
 
     def _checked(self, images: np.ndarray) -> np.ndarray:
         check_parameters(self)
         images = np.asarray(images, dtype=np.float64)
-        if images.ndim != 3:
-            raise ValueError(
+        if images.ndim != 3 or images.size == 0:
+            raise FacebenchError(
                 f"{type(self).__name__} needs images of shape (n, height, width), "
                 f"not {images.shape}"
             )
+        if not np.isfinite([images.min(), images.max()]).all():
+            raise FacebenchError(f"{type(self).__name__} was given NaN or infinite grey levels")
         return images
 
     def __sklearn_tags__(self) -> Tags:
@@ -53,7 +95,7 @@ class RandomOperation(ImageOperation):
     ) -> np.ndarray:
         images = self._checked(images)
         generators = generators or np.random.default_rng().spawn(len(images))
-        return np.stack([self._draw(*pair) for pair in zip(images, generators, strict=True)])
+        return for_each(self._draw, images, generators)
 
     def _draw(self, image: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from facebench.imaging.operation import ImageOperation
+from facebench.imaging.operation import ImageOperation, clipped
 from facebench.parameters import Size
 
 
@@ -14,8 +14,7 @@ def resized(image: np.ndarray, size: Size) -> np.ndarray:
         return image
     floats = Image.fromarray(image.astype(np.float32))
     result = np.asarray(floats.resize((width, height), Image.Resampling.BICUBIC))
-    # Standardised images and photon counts lie outside 0 to 255, and must stay there.
-    return result.clip(min(0.0, float(image.min())), max(255.0, float(image.max())))
+    return clipped(result, image)
 
 
 class Resize(ImageOperation):
@@ -24,5 +23,5 @@ class Resize(ImageOperation):
     def __init__(self, size: Size = (48, 48)) -> None:
         self.size = size
 
-    def _transform(self, images: np.ndarray) -> np.ndarray:
-        return np.array([resized(image, self.size) for image in images], dtype=np.float64)
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        return resized(image, self.size)

@@ -1,0 +1,86 @@
+"""Photometric preprocessing: taking the lighting out of each image."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from facebench.errors import FacebenchError
+from facebench.imaging import psf
+from facebench.imaging.blur import Sigma, convolver
+from facebench.imaging.operation import ImageOperation, for_each, require_non_negative
+from facebench.parameters import Fraction, Positive
+
+Exponent = Annotated[Fraction, Field(ge=0.01)]
+
+
+class Standardize(ImageOperation):
+    """Gives each image zero mean and unit variance. A constant image becomes zero."""
+
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        # A constant image's mean can be off by rounding; its minimum cannot.
+        centred = image - image.min()
+        centred -= centred.mean()
+        return centred / (np.sqrt(np.mean(centred**2)) or 1)
+
+
+class Equalize(ImageOperation):
+    """Replaces each pixel by the fraction of that image's pixels that are at most as bright."""
+
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        _, level, counts = np.unique(image, return_inverse=True, return_counts=True)
+        return (counts.cumsum() / image.size)[level].reshape(image.shape)
+
+
+class UnitSum(ImageOperation):
+    """Scales each image to sum to 1. A black image stays black."""
+
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        require_non_negative(image, "unit_sum")
+        return image / (image.sum() or 1)
+
+
+class TanTriggs(ImageOperation):
+    """Tan and Triggs's lighting normalisation: gamma, band-pass and contrast equalisation.
+
+    From Tan and Triggs (2010), with their defaults. The result lies between -tau and tau.
+
+    1. x <- x^gamma
+    2. x <- G(inner) * x - G(outer) * x, with Gaussians of those standard deviations in pixels
+    3. x <- x / mean(|x|^alpha)^(1 / alpha), then x <- x / mean(min(tau, |x|)^alpha)^(1 / alpha)
+    4. x <- tau tanh(x / tau)
+    """
+
+    def __init__(
+        self,
+        gamma: Exponent = 0.2,
+        inner: Sigma = 1,
+        outer: Sigma = 2,
+        alpha: Exponent = 0.1,
+        tau: Positive = 10,
+    ) -> None:
+        self.gamma = gamma
+        self.inner = inner
+        self.outer = outer
+        self.alpha = alpha
+        self.tau = tau
+
+    def _transform(self, images: np.ndarray) -> np.ndarray:
+        if self.inner >= self.outer:
+            raise FacebenchError(f"inner is {self.inner}: should be less than outer, {self.outer}")
+        fine = convolver(psf.gaussian(self.inner), images.shape[1:])
+        coarse = convolver(psf.gaussian(self.outer), images.shape[1:])
+
+        def normalised(image: np.ndarray) -> np.ndarray:
+            require_non_negative(image, "tan_triggs")
+            # Measured from the darkest level, so that a constant image is exactly zero.
+            levels = image**self.gamma
+            levels -= levels.min()
+            detail = fine(levels) - coarse(levels)
+            for limit in (np.inf, self.tau):
+                detail /= (
+                    np.mean(abs(detail).clip(max=limit) ** self.alpha) ** (1 / self.alpha) or 1
+                )
+            return self.tau * np.tanh(detail / self.tau)
+
+        return for_each(normalised, images)
