@@ -3,41 +3,58 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from facebench.errors import FacebenchError
 from facebench.parameters import check_parameters
 
+LARGEST_NORM = 1e100  # sums of squares of such data are far from overflow
+_AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}  # _in_range does it faster
+
+
+def checked_unlabelled(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
+    """Training rows in float64."""
+    check_parameters(estimator)
+    return _in_range(estimator, validate_data(estimator, X, **_AS_FLOATS))
+
 
 def checked_training(
-    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike
+    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """X in float64, the sorted classes, and each row's position among them."""
+    """Training rows in float64, the sorted classes, and each row's position among them."""
     check_parameters(estimator)
-    rows, labels = validate_data(estimator, X, y, dtype=np.float64)
-    classes, person = _classes(labels)
+    rows, labels = validate_data(estimator, X, y, **_AS_FLOATS)
+    # Doubled, since scikit-learn warns when most classes have one row. Here that is normal.
+    check_classification_targets(labels.repeat(2))
+    classes, person = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise FacebenchError(
             f"{type(estimator).__name__} needs at least two people, "
             f"but the training images hold one class, '{classes[0]}'"
         )
-    return rows, classes, person
-
-
-def _classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # Only labels of doubtful type go to scikit-learn, which warns when most classes have one
-    # or two rows. Here that is the normal case.
-    if labels.dtype.kind not in "biuU":
-        kind = type_of_target(labels[:, None].repeat(3), input_name="y")
-        if kind not in ("binary", "multiclass"):
-            raise FacebenchError(f"Unknown label type: {kind}; labels are text or whole numbers")
-    classes, person = np.unique(labels, return_inverse=True)
-    # Text from pandas comes as objects, which cannot be saved without pickle.
-    return classes.astype(str) if classes.dtype == object else classes, person
+    if classes.dtype == object:  # text from pandas, which could not be saved without pickle
+        classes = classes.astype(str)
+    return _in_range(estimator, rows), classes, person
 
 
 def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
     """X in float64, with the features that `estimator` was fitted to."""
     check_is_fitted(estimator)
-    return validate_data(estimator, X, dtype=np.float64, reset=False)
+    rows = validate_data(estimator, X, reset=False, **_AS_FLOATS)
+    return _in_range(estimator, rows)
+
+
+def _in_range(estimator: BaseEstimator, rows: np.ndarray) -> np.ndarray:
+    name = type(estimator).__name__
+    with np.errstate(over="ignore"):
+        norm = np.linalg.norm(rows)
+    if not norm <= LARGEST_NORM:
+        assert_all_finite(rows, input_name="X")
+        raise FacebenchError(f"{name} needs data whose norm is below {LARGEST_NORM:g}; rescale it")
+    if estimator.__sklearn_tags__().input_tags.positive_only and rows.min() < 0:
+        raise FacebenchError(
+            f"Negative values in data passed to {name} (the least is {rows.min():.3g}), which "
+            "needs intensities or counts; remove any earlier step that centres or standardises"
+        )
+    return rows

@@ -1,0 +1,73 @@
+"""Comparisons of every probe, shape (m, d), with every reference, shape (n, d). All give (m, n)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+BLOCK = 2**24  # floats of working memory for one block of probes: 128 MB
+CACHED = 2**15  # floats in an array that, with one like it, stays in a core's own cache
+# A squared distance this far below the squared lengths has lost six digits to cancellation.
+CANCELLED = 1e-6
+
+
+def in_blocks(
+    score: Callable[[np.ndarray], np.ndarray], probes: np.ndarray, floats_each: int
+) -> np.ndarray:
+    """`score(probes)`, in bounded memory, when it needs `floats_each` for each probe."""
+    count = min(len(probes), -(-len(probes) * floats_each // BLOCK))
+    return np.concatenate([score(block) for block in np.array_split(probes, count)])
+
+
+def reciprocal_or_zero(values: np.ndarray) -> np.ndarray:
+    usable = values >= np.finfo(np.float64).tiny
+    return np.divide(1.0, values, out=np.zeros_like(values), where=usable)
+
+
+def squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.vecdot(rows, rows)
+
+
+def squared_distances(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """|x - r|^2, as |x|^2 + |r|^2 - 2x.r except where that would cancel."""
+    own = squared_lengths(probes)
+    squares = probes @ references.T
+    others = squared_lengths(references)
+    for probe, length, row in zip(probes, own, squares, strict=True):  # a row stays in cache
+        row *= -2
+        row += others
+        row += length
+        if row.min() <= CANCELLED * length:
+            near = row <= CANCELLED * length
+            row[near] = cdist([probe], references[near], "sqeuclidean")[0]
+    return squares
+
+
+def cosines(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """x.r / (|x| |r|), and 0 if either is zero."""
+    products = probes @ references.T
+    products *= reciprocal_or_zero(np.sqrt(squared_lengths(references)))
+    products *= reciprocal_or_zero(np.sqrt(squared_lengths(probes)))[:, None]
+    return products
+
+
+def chi_squares(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """The sum of (x - r)^2 / (x + r) over bins, where two empty bins add nothing.
+
+    A term equals x + r - 4 / (1/x + 1/r). That takes two operations for each pair, and an empty
+    bin needs no branch, since its reciprocal is infinite.
+    """
+    shared = np.empty((len(probes), len(references)))
+    step, ones = max(1, CACHED // probes.shape[1]), np.ones(probes.shape[1])
+    with np.errstate(divide="ignore", over="ignore"):
+        inverse_probes = np.abs(1 / probes)  # -0.0 is an empty bin too
+        for start in range(0, len(references), step):
+            inverses = np.abs(1 / references[start : start + step])
+            terms = np.empty_like(inverses)
+            for inverse, result in zip(inverse_probes, shared, strict=True):
+                np.reciprocal(np.add(inverses, inverse, out=terms), out=terms)
+                np.vecdot(terms, ones, out=result[start : start + step])
+    shared *= -4
+    shared += references @ ones
+    shared += (probes @ ones)[:, None]
+    return np.maximum(shared, 0, out=shared)

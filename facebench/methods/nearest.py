@@ -1,0 +1,82 @@
+"""Classifiers that choose the nearest class mean, or the nearest training image."""
+
+from collections.abc import Callable
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from facebench.methods.classifier import Classifier
+from facebench.methods.distances import chi_squares, cosines, in_blocks, squared_distances
+from facebench.methods.scatter import class_averages
+
+Metric = Literal["euclidean", "cosine", "chi_square"]
+
+
+class _Nearest(Classifier):
+    """Scores a person by their best reference: its cosine, or minus its distance."""
+
+    def __init__(self, metric: Metric = "euclidean") -> None:
+        self.metric = metric
+
+    def _scores(self, X: np.ndarray, references: np.ndarray, person: np.ndarray) -> np.ndarray:
+        best = _best_of_each(person)
+
+        def score(probes: np.ndarray) -> np.ndarray:
+            if self.metric == "cosine":
+                return best(np.maximum, cosines(probes, references))
+            if self.metric == "chi_square":
+                return -best(np.minimum, chi_squares(probes, references))
+            return -np.sqrt(best(np.minimum, squared_distances(probes, references)))
+
+        copied = references.shape[1] if self.metric == "chi_square" else 0
+        return in_blocks(score, X, len(references) + copied)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.metric == "chi_square"
+        return tags
+
+
+class NearestMean(_Nearest):
+    """The person whose mean is nearest, by Euclidean distance, cosine or chi-square.
+
+    `means_` has a row for each of `classes_`.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, person = self._training_data(X, y)
+        self.means_ = class_averages(person) @ rows
+        return self
+
+    def class_scores(self, X: ArrayLike) -> np.ndarray:
+        return self._scores(self._test_data(X), self.means_, np.arange(len(self.means_)))
+
+
+class NearestNeighbor(_Nearest):
+    """The person with the nearest training image, by Euclidean distance, cosine or chi-square.
+
+    As in scikit-learn's neighbours, `rows_` is X itself, not a copy, when X is float64.
+    `person_` gives each row's position in `classes_`.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.rows_, self.person_ = self._training_data(X, y)
+        return self
+
+    def class_scores(self, X: ArrayLike) -> np.ndarray:
+        return self._scores(self._test_data(X), self.rows_, self.person_)
+
+
+def _best_of_each(person: np.ndarray) -> Callable[[np.ufunc, np.ndarray], np.ndarray]:
+    """A function that reduces a column for each reference to a column for each person."""
+    order = np.argsort(person, kind="stable")
+    starts = np.flatnonzero(np.diff(person[order], prepend=-1))
+
+    def best(better: np.ufunc, values: np.ndarray) -> np.ndarray:
+        if len(starts) == len(person):
+            return values.take(order, axis=1)
+        return np.array([better.reduceat(row.take(order), starts) for row in values])
+
+    return best
