@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from facebench.errors import FacebenchError
 from facebench.methods.classifier import Classifier
 from facebench.methods.distances import in_blocks, squared_distances
 from facebench.parameters import Positive
@@ -18,6 +19,7 @@ from facebench.parameters import Positive
 Penalty = Annotated[Positive, Field(le=1e6)]
 
 KERNEL_ROWS = 3000  # the side of the largest kernel matrix that is formed: 72 MB
+MOST_PEOPLE = 2000  # two million machines
 
 
 class SVM(Classifier):
@@ -46,8 +48,13 @@ class SVM(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, person = self._training_data(X, y)
-        self.gamma_ = self._gamma(rows)
         count = len(self.classes_)
+        if count > MOST_PEOPLE:
+            raise FacebenchError(
+                f"SVM trains a machine for each pair of people, and takes at most {MOST_PEOPLE} "
+                f"people, not {count}; use a nearest mean or nearest neighbour"
+            )
+        self.gamma_ = self._gamma(rows)
         order = np.argsort(person, kind="stable")
         weights, self.intercepts_ = np.zeros((len(rows), count)), np.zeros((count, count))
         for people in _batches(np.bincount(person)):

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from facebench.errors import FacebenchError
+from facebench.methods import distances
+from facebench.methods.nearest import NearestMean, NearestNeighbor
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+LITERAL = {
+    "euclidean": lambda x, r: -np.linalg.norm(x - r),
+    "cosine": lambda x, r: x @ r / (np.linalg.norm(x) * np.linalg.norm(r) or 1),
+    "chi_square": lambda x, r: (
+        -sum((a - b) ** 2 / (a + b) for a, b in zip(x, r, strict=True) if a + b)
+    ),
+}
+each_metric = pytest.mark.parametrize("metric", LITERAL)
+each_rule = pytest.mark.parametrize("kind", [NearestMean, NearestNeighbor])
+
+
+def histograms(sizes=(1, 4, 2), bins=6, seed=0):
+    """Training rows with empty bins and in no order, their labels, and probes."""
+    generator = np.random.default_rng(seed)
+    y = generator.permutation(np.repeat(list("edcba")[: len(sizes)], sizes))
+    X = generator.poisson(1, (len(y) + 4, bins)) / 7
+    return X[4:], y, np.r_[X[:6], np.zeros((1, bins))]
+
+
+@each_metric
+@given(st.lists(st.integers(1, 4), min_size=2, max_size=5), st.integers(1, 9), st.integers(0, 99))
+def test_scores_match_the_formulas(metric, sizes, bins, seed):
+    X, y, probes = histograms(sizes, bins, seed)
+    score, groups = LITERAL[metric], [X[y == label] for label in np.unique(y)]
+    to_means = [[score(x, group.mean(axis=0)) for group in groups] for x in probes]
+    to_best = [[max(score(x, row) for row in group) for group in groups] for x in probes]
+    assert_allclose(NearestMean(metric).fit(X, y).class_scores(probes), to_means, atol=1e-12)
+    assert_allclose(NearestNeighbor(metric).fit(X, y).class_scores(probes), to_best, atol=1e-12)
+
+
+def test_means_follow_the_order_of_classes():
+    fitted = NearestMean().fit([[0, 2], [5, 5], [2, 4]], ["b", "a", "b"])
+    assert fitted.classes_.tolist() == ["a", "b"]
+    assert fitted.means_.tolist() == [[5, 5], [1, 3]]
+
+
+@each_rule
+@each_metric
+def test_blocks_do_not_change_scores(kind, metric, monkeypatch):
+    X, y, probes = histograms()
+    fitted = kind(metric).fit(X, y)
+    whole = fitted.class_scores(probes)
+    monkeypatch.setattr(distances, "BLOCK", 10)
+    monkeypatch.setattr(distances, "CACHED", 12)
+    assert_allclose(fitted.class_scores(probes), whole, atol=1e-12)
+
+
+@each_rule
+def test_small_distances_between_long_vectors_are_exact(kind):
+    X = 1e9 + np.array([[0, 0], [3, 4]])
+    assert kind().fit(X, [0, 1]).class_scores(X).tolist() == [[0, -5], [-5, 0]]
+
+
+@each_rule
+@each_metric
+def test_a_tie_goes_to_the_first_class(kind, metric):
+    assert kind(metric).fit([[1, 0], [0, 1]], ["b", "a"]).predict([[1, 1]]).tolist() == ["a"]
+
+
+def test_chi_square_treats_minus_zero_as_an_empty_bin():
+    fitted = NearestNeighbor("chi_square").fit([[0.0, 1], [-0.0, 3]], [0, 1])
+    assert_allclose(fitted.class_scores([[-0.0, 1], [0.0, 3]]), [[0, -1], [-1, 0]], atol=1e-15)
+
+
+@each_rule
+def test_chi_square_refuses_negative_probes(kind):
+    X, y, probes = histograms()
+    with pytest.raises(FacebenchError, match="Negative values"):
+        kind("chi_square").fit(X, y).predict(probes - 1)
+
+
+@each_rule
+def test_one_image_each_is_enough_but_one_person_is_not(kind):
+    X = np.eye(30)
+    assert kind().fit(X, np.arange(30)).predict(X).tolist() == list(range(30))
+    with pytest.raises(FacebenchError, match=r"at least two people.*'ann'"):
+        kind().fit(X, ["ann"] * 30)
