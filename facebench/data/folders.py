@@ -4,19 +4,20 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from facebench.data.faces import Faces
-from facebench.data.gather import SIDES, by_person, log, numeric_order, selected, stack
-from facebench.data.images import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES, read_file
+from facebench.data.gather import gather, log, numeric_order, selected, unwrapped, without_sides
+from facebench.data.images import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES
 from facebench.data.store import File, files_in, is_hidden
 from facebench.errors import FacebenchError, listing
 from facebench.parameters import Size
 
 # Beside people's folders, this file gives their labels and order: {"folder": "label", ...}.
 PEOPLE_FILE = "facebench-people.json"
+
+_MAGIC = (b"P2", b"P5", b"P6", b"\x89P", b"\xff\xd8", b"GI", b"BM", b"II", b"MM", b"RI")
 
 # How the person is read from a file name without its extension. The first match counts.
 _NAME_RULES = (
@@ -41,19 +42,11 @@ def load_folder(
             raise FacebenchError(f"{path} holds no images{found}")
         files = [files[kept] for kept in selected([file.name for file in files], include, exclude)]
         paths = [file.name for file in files]
-        listed = {} if pattern else _listed_people(everything, paths)
+        listed = {} if pattern else _listed_people(everything)
         labels = _labels(paths, pattern, listed)
-        inner, sides = _without_sides(_unwrapped(paths))
-
-        order = sorted(range(len(files)), key=lambda i: (numeric_order(inner[i]), paths[i]))
-        order = [order[i] for i in by_person([labels[i] for i in order])]
-        if listed:
-            rank = {label: rank for rank, label in enumerate(listed.values())}
-            order.sort(key=lambda i: rank.get(labels[i], len(rank)))
-        names = np.array(_unwrapped(paths))[order]
-        images = stack((read_file(files[i]) for i in order), names.tolist(), size)
-    given_sides = None if sides is None else np.array(sides)[order]
-    return Faces(images, np.array(labels)[order], names, given_sides, tuple(skipped))
+        _, sides = without_sides(unwrapped(paths))
+        faces = gather(files, labels, sides, size, first=list(listed.values()))
+    return replace(faces, skipped=tuple(skipped))
 
 
 def _images_among(files: list[File]) -> tuple[list[File], list[str]]:
@@ -65,12 +58,12 @@ def _images_among(files: list[File]) -> tuple[list[File], list[str]]:
         elif IMAGE_SUFFIX.search(file.name) or IMAGE_SIGNATURE.match(start := _start(file)):
             images.append(file)
         else:
-            (stubs if len(start) < SIGNATURE_BYTES and _may_be_stub(start) else others).append(file)
+            (stubs if _is_stub(start) else others).append(file)
     # A file cut off within its signature is known by its neighbours, as subject01.happy is.
     suffixes = {_suffix(image) for image in images} if stubs else set()
     for stub in stubs:
         (images if _suffix(stub) in suffixes else others).append(stub)
-    return images, sorted(file.name for file in others if not file.name.endswith(PEOPLE_FILE))
+    return images, sorted(file.name for file in others if not _is_people_file(file))
 
 
 def _start(file: File) -> bytes:
@@ -81,48 +74,28 @@ def _start(file: File) -> bytes:
     return file.read(SIGNATURE_BYTES)
 
 
-def _may_be_stub(start: bytes) -> bool:
-    return (
-        re.match(rb"$|P$|P[1-6]|G$|GI$|GIF|B$|BM|II?\*?$|MM?\0?$|RIF?F?|[\0\x89\xff]", start)
-        is not None
-    )
+def _is_stub(start: bytes) -> bool:
+    return len(start) < SIGNATURE_BYTES and any(magic.startswith(start[:2]) for magic in _MAGIC)
 
 
 def _suffix(file: File) -> str:
     return posixpath.splitext(file.name)[1]
 
 
-def _wrapper(paths: list[str]) -> str:
-    """The leading folders that all paths share, with the final slash."""
-    shared = posixpath.commonprefix(paths)
-    return shared[: shared.rfind("/") + 1]
+def _listed_people(files: list[File]) -> dict[str, str]:
+    """The label for each person's folder, by its path, wherever a people file gives one."""
+    listed = {}
+    for file in sorted(filter(_is_people_file, files), key=lambda file: file.name):
+        parent, content = file.name.removesuffix(PEOPLE_FILE), file.read()
+        try:
+            listed |= {parent + name: str(label) for name, label in json.loads(content).items()}
+        except (ValueError, AttributeError, RecursionError):
+            raise FacebenchError(f"{file.name} is not a JSON map of folder to label") from None
+    return listed
 
 
-def _unwrapped(paths: list[str]) -> list[str]:
-    start = len(_wrapper(paths))
-    return [path[start:] for path in paths]
-
-
-def _without_sides(paths: list[str]) -> tuple[list[str], list[str] | None]:
-    """The paths within train/ and test/, and the side of each, if those are the top folders."""
-    tops = {path.partition("/")[0].casefold() for path in paths}
-    if {SIDES.get(top) for top in tops} != {"train", "test"}:
-        return paths, None
-    parts = [path.partition("/") for path in paths]
-    return [rest for _, _, rest in parts], [SIDES[top.casefold()] for top, _, _ in parts]
-
-
-def _listed_people(files: list[File], paths: list[str]) -> dict[str, str]:
-    """The label for each person's folder, by its path, if a people file lies beside them."""
-    for file in files:
-        parent = file.name.removesuffix(PEOPLE_FILE)
-        if parent != file.name and all(path.startswith(parent) for path in paths):
-            try:
-                people = json.loads(file.read())
-                return {parent + folder: str(label) for folder, label in people.items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise FacebenchError(f"{file.name} is not a JSON map of folder to label") from None
-    return {}
+def _is_people_file(file: File) -> bool:
+    return file.name.rpartition("/")[2] == PEOPLE_FILE and not is_hidden(file.name)
 
 
 def _labels(paths: list[str], pattern: str | None, listed: dict[str, str]) -> list[str]:
@@ -131,9 +104,8 @@ def _labels(paths: list[str], pattern: str | None, listed: dict[str, str]) -> li
     folders = [path.rpartition("/")[0] for path in paths]
     if listed.keys() >= set(folders):
         return [listed[folder] for folder in folders]
-    inner, _ = _without_sides(_unwrapped(paths))
+    inner, _ = without_sides(unwrapped(paths))
     enclosing = posixpath.basename(folders[0]) if len(set(folders)) == 1 else ""
-    inner = _unwrapped(inner) if len({posixpath.dirname(path) for path in inner}) > 1 else inner
     if not any("/" in path for path in inner):
         return _by_name(inner, enclosing)
     return [listed.get(folder, top) for folder, top in zip(folders, _by_folder(inner), strict=True)]
@@ -142,7 +114,7 @@ def _labels(paths: list[str], pattern: str | None, listed: dict[str, str]) -> li
 def _by_pattern(paths: list[str], pattern: str) -> list[str]:
     expression = re.compile(pattern)
     group = expression.groupindex.get("person", min(1, expression.groups))
-    texts = _unwrapped(paths) if "/" in pattern else [posixpath.basename(path) for path in paths]
+    texts = unwrapped(paths) if "/" in pattern else [posixpath.basename(path) for path in paths]
     labels = [match[group] if (match := expression.search(text)) else "" for text in texts]
     if missed := [text for text, label in zip(texts, labels, strict=True) if not label]:
         raise FacebenchError(

@@ -1,6 +1,7 @@
 """Choosing images, putting them in order, and collecting them into one array."""
 
 import logging
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +10,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from facebench.data import limits
-from facebench.data.store import plain_text
+from facebench.data.faces import Faces
+from facebench.data.images import read_file
+from facebench.data.store import File, plain_text
 from facebench.errors import FacebenchError, listing
 from facebench.imaging.resize import resized
 from facebench.parameters import Size
@@ -17,11 +20,8 @@ from facebench.progress import progress
 
 log = logging.getLogger("facebench")
 
-SIDES = {"train": "train", "training": "train", "gallery": "train"} | {
-    "test": "test",
-    "testing": "test",
-    "probe": "test",
-}
+SIDES = dict.fromkeys(("train", "training", "gallery"), "train")
+SIDES |= dict.fromkeys(("test", "testing", "probe"), "test")
 _NUMBER = re.compile(r"([0-9]{1,100})")
 _ENOUGH_ODD_SIZES = 20
 
@@ -33,10 +33,47 @@ def numeric_order(text: str) -> tuple[list[str | int], str]:
     return parts, text
 
 
-def by_person(labels: Sequence[str]) -> list[int]:
-    """The positions that put people in numeric order, and keep the order of each one's images."""
-    rank = {label: rank for rank, label in enumerate(sorted(set(labels), key=numeric_order))}
+def by_person(labels: Sequence[str], first: Sequence[str] = ()) -> list[int]:
+    """The positions that put people in numeric order, and keep the order of each one's images.
+
+    People named in `first` lead, in that order.
+    """
+    people = dict.fromkeys([*first, *sorted(set(labels), key=numeric_order)])
+    rank = {label: rank for rank, label in enumerate(people)}
     return sorted(range(len(labels)), key=lambda position: rank[labels[position]])
+
+
+def unwrapped(paths: list[str]) -> list[str]:
+    """The paths without the leading folders that they all share."""
+    start = posixpath.commonprefix(paths).rfind("/") + 1
+    return [path[start:] for path in paths]
+
+
+def without_sides(paths: list[str]) -> tuple[list[str], list[str] | None]:
+    """The paths within train/ and test/, and the side of each, if those are the top folders."""
+    tops = {path.partition("/")[0].casefold() for path in paths}
+    if {SIDES.get(top) for top in tops} != {"train", "test"}:
+        return paths, None
+    parts = [path.partition("/") for path in paths]
+    return [rest for _, _, rest in parts], [SIDES[top.casefold()] for top, _, _ in parts]
+
+
+def gather(
+    files: list[File],
+    labels: list[str],
+    sides: list[str] | None,
+    size: Size | None,
+    first: Sequence[str] = (),
+) -> Faces:
+    """Read image files in numeric order: by person, then by path."""
+    names = unwrapped([file.name for file in files])
+    inner, _ = without_sides(names)
+    order = sorted(range(len(files)), key=lambda i: (numeric_order(inner[i]), names[i]))
+    order = [order[i] for i in by_person([labels[i] for i in order], first)]
+    names = [names[i] for i in order]
+    images = stack((read_file(files[i]) for i in order), names, size)
+    given_sides = None if sides is None else np.array(sides)[order]
+    return Faces(images, np.array(labels)[order], np.array(names), given_sides)
 
 
 def selected(names: Sequence[str], include: Sequence[str], exclude: Sequence[str]) -> list[int]:

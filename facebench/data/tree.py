@@ -1,0 +1,122 @@
+"""Writing faces as a folder for each person, which `Folder` reads back."""
+
+import json
+import posixpath
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from facebench.data.faces import Faces
+from facebench.data.folders import PEOPLE_FILE
+from facebench.data.gather import SIDES, log, numeric_order
+from facebench.data.images import IMAGE_SUFFIX
+from facebench.data.levels import WHITE_16_BIT
+from facebench.data.store import cause_of, is_hidden, plain_text
+from facebench.errors import FacebenchError, listing
+from facebench.progress import progress
+
+_PORTABLE = re.compile(r"[^\W_]([\w .+-]{0,48}\w)?")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
+
+
+def write_tree(faces: Faces, folder: str | Path) -> None:
+    """Write PNG files into a new or empty `folder`: all of them, or none.
+
+    Whole grey levels take 8 bits and others 16. Levels outside 0 to 255 are clipped, with a
+    warning. The labels and their order are kept in a people file, as a folder name cannot hold
+    every label.
+    """
+    folder = Path(folder).expanduser()
+    people = _folder_names(faces.people)
+    paths = _file_paths(faces, people)
+    clipped = 0
+    try:
+        check_unused(folder)
+        with _staged(folder) as stage:
+            for name in people:
+                (stage / name).mkdir()
+            with progress(range(len(paths)), "Writing", "image") as positions:
+                for position in positions:
+                    image = faces.images[position]
+                    clipped += np.count_nonzero((image < -1e-6) | (image > 255 + 1e-6))
+                    _encoded(image, faces.names[position]).save(stage / paths[position])
+            (stage / PEOPLE_FILE).write_text(json.dumps(people, indent=1) + "\n", encoding="ascii")
+    except OSError as error:
+        raise FacebenchError(f"cannot write to {folder}: {cause_of(error)}") from None
+    if clipped:
+        share = 100 * clipped / faces.images.size
+        log.warning("%.2g%% of the pixels lay outside 0 to 255, and were clipped.", share)
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse a target that holds anything, so that nothing is ever written over."""
+    if folder.exists() and not folder.is_dir():
+        raise FacebenchError(f"{folder} is a file; choose a new or empty folder")
+    if folder.exists() and (names := sorted(entry.name for entry in folder.iterdir())):
+        raise FacebenchError(f"{folder} holds {listing(names, 3)}; choose a new or empty folder")
+
+
+@contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    # An existing folder is filled and not replaced: it may be a mount or a working directory.
+    existed = folder.exists()
+    stage = (folder if existed else folder.parent) / f".{uuid.uuid4().hex}.part"
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+        if existed:
+            for entry in list(stage.iterdir()):
+                entry.rename(folder / entry.name)
+        else:
+            stage.rename(folder)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _encoded(image: np.ndarray, name: str) -> Image.Image:
+    if np.isnan(image).any():
+        raise FacebenchError(f"cannot write {name}: it has values that are not numbers")
+    steps = WHITE_16_BIT // 255
+    fine = (image.astype(np.float64).clip(0, 255) * steps).round().astype(np.uint16)
+    return Image.fromarray(fine if (fine % steps).any() else (fine // steps).astype(np.uint8))
+
+
+def _is_portable(name: str) -> bool:
+    """Whether every file system, and `Folder`, would take `name` as it is."""
+    special = _WINDOWS_DEVICE.fullmatch(name) or is_hidden(name) or name.casefold() in SIDES
+    return bool(_PORTABLE.fullmatch(name)) and not special and name == plain_text(name)
+
+
+def _folder_names(labels: list[str]) -> dict[str, str]:
+    """The label for each folder name. A name is its label where that is safe."""
+    people, taken = {}, {PEOPLE_FILE}
+    for number, label in enumerate(labels, 1):
+        name = label
+        if not _is_portable(name) or name.casefold() in taken:
+            # No portable name has brackets, so this one is free.
+            name = f"{re.sub('[^A-Za-z0-9]', '', label)[:30] or 'person'}({number})"
+        people[name] = label
+        taken.add(name.casefold())
+    return people
+
+
+def _file_paths(faces: Faces, people: dict[str, str]) -> dict[int, str]:
+    """A path for each image: under its own name if that keeps the order, and numbered if not."""
+    paths = {}
+    for person, folder in enumerate(people):
+        positions = np.flatnonzero(faces.person == person).tolist()
+        stems = [IMAGE_SUFFIX.sub("", posixpath.basename(faces.names[i])) for i in positions]
+        files = [f"{stem}.png" for stem in stems]
+        distinct = len({file.casefold() for file in files}) == len(files)
+        if not (
+            distinct and all(map(_is_portable, stems)) and files == sorted(files, key=numeric_order)
+        ):
+            files = [f"{number + 1}.png" for number in range(len(files))]
+        paths |= {i: f"{folder}/{file}" for i, file in zip(positions, files, strict=True)}
+    return paths
