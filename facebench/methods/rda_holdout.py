@@ -1,0 +1,253 @@
+"""Exact held-out error counts for RDA, over a whole grid.
+
+Only the winning class matters, so each distance is worked out no further than is needed to know
+it: first bounds for all, then the contenders in full, and a refit for whatever rounding leaves in
+doubt. Steps are numbered as in docs/rda.md. Shapes: c classes, s axes, t groups of g rows.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from facebench.methods.rda_model import Forms, Model
+from facebench.methods.rda_summary import LEAST_ROWS, Summary, class_deviations, slices, summarise
+
+ROUNDING = 1e-15  # error in a matrix, relative to its trace
+QUICK_ROUNDING = 1e-13  # error in a quick form, relative to its terms; caution costs little here
+TIE = 1e-10  # distances this close, relatively, are left to a refit
+LARGEST_DOWNDATE = 32  # the cost of a downdate grows as g^3, so larger groups are refitted
+
+
+class _Groups(NamedTuple):
+    """Groups of equal size, and what holding out each one does to the scatters."""
+
+    members: np.ndarray  # (g, t) positions in X
+    person: np.ndarray  # (t,)
+    rows: np.ndarray  # (g, t, s)
+    v: np.ndarray  # (g, t, s) the pooled scatter and the own class's both lose V'V
+    stretch: np.ndarray  # (t,) see _stretched
+    lost_trace: np.ndarray  # (t,)
+    pooled_floor: np.ndarray  # (t,) at most the least eigenvalue of S - V'V
+    own_floor: np.ndarray  # (t,) the same for the own class's scatter
+
+
+def held_out_errors(
+    X: np.ndarray,
+    person: np.ndarray,
+    group: np.ndarray,
+    settings: list[tuple[float, float]],
+    priors: np.ndarray | None,
+) -> tuple[np.ndarray, Summary]:
+    """For each (pooling, shrinkage), how many rows a fit without their group gets wrong.
+
+    The count is infinite if any of those fits is singular. `person` and `group` number from 0,
+    and no group spans two classes. Also gives the summary of all the rows.
+    """
+    summary, rows = summarise(X, person)
+    batches = list(_batches(summary, rows, person, group))
+    large = np.flatnonzero(np.bincount(group) > LARGEST_DOWNDATE)
+
+    errors = np.full(len(settings), np.inf)
+    doubts: dict[int, list[int]] = {}  # for a group, the settings at which it needs a refit
+    for point, setting in enumerate(settings):
+        model = Model(summary, *setting, priors)
+        if model.singular.any():
+            continue
+        errors[point] = 0
+        doubtful = large.tolist()
+        for groups in batches:
+            wrong, settled = _judge(model, groups)
+            errors[point] += wrong[:, settled].sum()
+            doubtful += group[groups.members[0, ~settled]].tolist()
+        for held in doubtful:
+            doubts.setdefault(held, []).append(point)
+
+    # 12. Refit where rounding could decide the winner, or whether a matrix is singular.
+    for held, points in doubts.items():
+        if feasible := [point for point in points if errors[point] < np.inf]:
+            chosen = [settings[point] for point in feasible]
+            errors[feasible] += _refitted_errors(X, person, group == held, chosen, priors)
+    return errors, summary
+
+
+def _batches(
+    summary: Summary, rows: np.ndarray, person: np.ndarray, group: np.ndarray
+) -> Iterator[_Groups]:
+    """Every group that is small enough to downdate, a chunk at a time."""
+    deviations = class_deviations(rows, person)
+    sizes = np.bincount(group)[group]
+    order = np.lexsort((group, person))
+    for g in np.unique(sizes[sizes <= LARGEST_DOWNDATE]):
+        members = order[sizes[order] == g].reshape(-1, g).T
+        own = person[members[0]]
+
+        # 8. Write what a group takes from the scatters as V'V.
+        count = summary.counts[own]
+        stretch = np.sqrt(count / np.maximum(count - g, 1))
+        v = _stretched(deviations[members], stretch[:, None])
+        own_floor = np.zeros(len(own))
+        for k in np.intersect1d(own, np.flatnonzero(summary.floors)):
+            of_class = deviations[person == k]
+            values, vectors = np.linalg.eigh(of_class.T @ of_class)
+            own_floor[own == k] = _floor_without(values, v[:, own == k] @ vectors)
+        lost_trace, pooled_floor = np.vecdot(v, v).sum(axis=0), _floor_without(summary.spectrum, v)
+
+        width = 8 * g * g * len(summary.counts)
+        for part in slices(len(own), max(width, g * len(summary.spectrum)), -(-LEAST_ROWS // g)):
+            yield _Groups(
+                members[:, part],
+                own[part],
+                rows[members[:, part]],
+                np.ascontiguousarray(v[:, part]),
+                stretch[part],
+                lost_trace[part],
+                pooled_floor[part],
+                own_floor[part],
+            )
+
+
+def _stretched(vectors: np.ndarray, stretch: np.ndarray, axis: int = 0) -> np.ndarray:
+    """A group's vectors with their mean stretched. Once turns deviations to V, and twice to z."""
+    return vectors + (stretch - 1) * vectors.mean(axis=axis, keepdims=True)
+
+
+def _floor_without(values: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """A lower bound on the eigenvalues of diag(values) - V'V, for ascending values."""
+    if values[0] <= ROUNDING * values[-1]:
+        return np.zeros(v.shape[1])
+    whitened = (v / np.sqrt(values)).swapaxes(0, 1)
+    leverage = np.linalg.eigvalsh(whitened @ whitened.mT)[:, -1]
+    return values[0] * (1 - leverage).clip(0)
+
+
+class _Pairs:
+    """Classes as they stand without a group. The index arrays `classes` and `held` broadcast."""
+
+    def __init__(self, model: Model, groups: _Groups, classes: np.ndarray, held: np.ndarray):
+        # 9. Counts, priors and traces lose the group too, and the ridge follows the trace.
+        summary, g = model.summary, len(groups.v)
+        self.model, self.classes = model, classes
+        self.own = own = classes == groups.person[held]
+        counts = summary.counts[classes] - g * own
+        self.weight = model.blend(counts, summary.counts.sum() - g)
+        self.prior = counts if model.priors is None else model.priors[classes]
+        self.lost_ridge = model.ridge(model.blend(own, 1) * groups.lost_trace[held])
+        self.ridge = model.ridges[classes] - self.lost_ridge
+        floors = np.where(own, groups.own_floor[held], summary.floors[classes])
+        self.least = model.a * groups.pooled_floor[held] + model.b * floors + self.ridge
+        self.maybe_singular = (self.least <= 2 * model.resolution[classes]) & (counts > 0)
+
+    def distances(self, forms: Forms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """D_k less a constant, and its quadratic part, for each row; and the least pivot.
+
+        `forms` are under the matrices that still hold V'V, and are overwritten.
+        """
+        # 10. Take V'V out one row at a time, by the Sherman-Morrison formula.
+        model, (vv, vz, zz, log_det) = self.model, forms
+        share, least_pivot = model.a + model.b * self.own, np.ones(self.own.shape)
+        for i in range(len(vv)):
+            pivot, rest = 1 - share * vv[i, i], slice(i + 1, None)
+            gain = share / pivot
+            zz += gain * vz[i] ** 2
+            vz[rest] += gain * vv[rest, i, None] * vz[i]
+            vv[rest, rest] += gain * vv[rest, i, None] * vv[i, rest]
+            log_det, least_pivot = log_det + np.log(pivot), np.minimum(least_pivot, pivot)
+        quadratic = self.weight * zz
+        constant = log_det + model.log_det_outside(self.ridge)
+        constant -= model.n_features * np.log(self.weight) + 2 * np.log(self.prior)
+        return quadratic + constant, quadratic, least_pivot
+
+    def rounding(self, quadratic: np.ndarray) -> np.ndarray:
+        """How far rounding can move a distance, even in a refit."""
+        relative = TIE + ROUNDING * self.model.traces[self.classes] / self.least
+        return relative * (abs(quadratic) + self.model.n_features)
+
+
+@np.errstate(all="ignore")  # a singular pair gives nonsense, which settles nothing
+def _judge(model: Model, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are certainly wrong, shape (g, t), and which groups are settled, shape (t,)."""
+    g, t = groups.members.shape
+    pairs = _Pairs(model, groups, np.arange(len(model.ridges))[:, None], np.arange(t))
+    regular = ~pairs.maybe_singular.any(axis=0)
+    emptied = model.summary.counts[groups.person] == g  # a class that is gone cannot be chosen
+
+    low, high = _bounds(pairs, groups)
+    wrong, undecided = _verdicts(low, high, pairs.own, emptied)
+    contenders = (undecided & regular)[:, None] & (low <= high.min(axis=1, keepdims=True))
+    classes, held = np.nonzero(contenders.any(axis=0))
+    for part in slices(len(classes), g * model.n_axes, least=1):
+        k, i = classes[part], held[part]
+        low[:, k, i], high[:, k, i] = _in_full(model, groups, k, i)
+    if len(classes):
+        wrong, undecided = _verdicts(low, high, pairs.own, emptied)
+    return wrong, regular & ~undecided.any(axis=0)
+
+
+def _bounds(pairs: _Pairs, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
+    """Bounds on every distance, shape (g, c, t), from the ridges of the full fit."""
+    model = pairs.model
+    forms, terms = model.quick_forms(groups.v, groups.rows)
+    # The own class's mean moves, and z is then V stretched once more.
+    own = (..., groups.person, np.arange(len(groups.person)))
+    forms.vz[own] = vz = _stretched(forms.vv[own], groups.stretch, axis=1)
+    forms.zz[own] = np.einsum("jjt->jt", _stretched(vz, groups.stretch))
+    distance, quadratic, pivot = pairs.distances(forms)
+
+    # 11. The true matrix has a little less ridge: it lies between M / (1 + excess) and M.
+    excess = pairs.lost_ridge / pairs.least
+    cancellation = QUICK_ROUNDING * model.strain[:, None] / pivot
+    slack = pairs.rounding(quadratic) + cancellation * (abs(quadratic) + 1)
+    slack += QUICK_ROUNDING * pairs.weight / pivot * terms
+    low = distance - slack - model.n_axes * excess
+    high = distance + slack * (1 + excess) + quadratic * excess
+    trusted = (pivot > 0) & (cancellation < 0.1)
+    return np.where(trusted, low, -np.inf), np.where(trusted, high, np.inf)
+
+
+def _in_full(
+    model: Model, groups: _Groups, classes: np.ndarray, held: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distances of chosen pairs, with their true ridges, less and plus their rounding."""
+    pairs, v = _Pairs(model, groups, classes, held), groups.v[:, held]
+    z = np.where(
+        pairs.own[:, None],
+        _stretched(v, groups.stretch[held, None]),
+        groups.rows[:, held] - model.summary.centres[classes],
+    )
+    distance, quadratic, _ = pairs.distances(model.precise_forms(classes, pairs.ridge, v, z))
+    slack = pairs.rounding(quadratic)
+    return distance - slack, distance + slack
+
+
+def _verdicts(
+    low: np.ndarray, high: np.ndarray, own: np.ndarray, emptied: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows the bounds prove wrong, and which they prove neither wrong nor right."""
+
+    def least(bounds: np.ndarray, among: np.ndarray) -> np.ndarray:
+        return np.where(among, bounds, np.inf).min(axis=1)
+
+    wrong = emptied | (least(low, own) > least(high, ~own))
+    right = least(high, own) < least(low, ~own)
+    return wrong, ~(wrong | right)
+
+
+def _refitted_errors(
+    X: np.ndarray,
+    person: np.ndarray,
+    held: np.ndarray,
+    settings: list[tuple[float, float]],
+    priors: np.ndarray | None,
+) -> list[float]:
+    """For each setting, how many of the `held` rows a fit to the others gets wrong."""
+    classes, kept = np.unique(person[~held], return_inverse=True)
+    summary, _ = summarise(X[~held], kept)
+
+    def errors(setting: tuple[float, float]) -> float:
+        model = Model(summary, *setting, None if priors is None else priors[classes])
+        if model.singular.any():
+            return np.inf
+        return np.sum(classes[model.scores(X[held]).argmax(axis=1)] != person[held])
+
+    return [errors(setting) for setting in settings]
