@@ -8,7 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from facebench.data.faces import Faces
-from facebench.data.gather import gather, log, numeric_order, selected, unwrapped, without_sides
+from facebench.data.gather import (
+    SIDES,
+    gather,
+    log,
+    numeric_order,
+    selected,
+    unwrapped,
+    without_sides,
+)
 from facebench.data.images import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES
 from facebench.data.store import File, files_in, is_hidden
 from facebench.errors import FacebenchError, listing
@@ -51,7 +59,9 @@ def load_folder(
 
 def _images_among(files: list[File]) -> tuple[list[File], list[str]]:
     """The files that are meant to be images, whole or not, and the names of the others."""
-    images, stubs, others = [], [], []
+    images: list[File] = []
+    stubs: list[File] = []
+    others: list[File] = []
     for file in files:
         if is_hidden(file.name):
             others.append(file)
@@ -84,7 +94,7 @@ def _suffix(file: File) -> str:
 
 def _listed_people(files: list[File]) -> dict[str, str]:
     """The label for each person's folder, by its path, wherever a people file gives one."""
-    listed = {}
+    listed: dict[str, str] = {}
     for file in sorted(filter(_is_people_file, files), key=lambda file: file.name):
         parent, content = file.name.removesuffix(PEOPLE_FILE), file.read()
         try:
@@ -131,11 +141,16 @@ def _by_folder(paths: list[str]) -> list[str]:
             "Move them, leave them out with data.exclude, or name people with data.pattern"
         )
     tops = [path.partition("/")[0] for path in paths]
+    if any(SIDES.get(top.casefold()) == "train" for top in set(tops)):
+        raise FacebenchError(
+            f"the folders {listing(sorted(set(tops)))} look like parts of a split; keep just "
+            "train and test by leaving the others out with data.exclude, or set data.pattern"
+        )
     with_images = {path.partition("/")[0] for path in paths if path.count("/") == 1}
     if deep := [path for path, top in zip(paths, tops, strict=True) if top not in with_images]:
         raise FacebenchError(
             f"cannot tell which folder names the person in {min(deep)}; set data.pattern to "
-            "'^([^/]+)/' for the first or '([^/]+)/[^/]+$' for the last"
+            "'^([^/]+)/' for the first or '([^/]+)/[^/]+$' for the last, or use data.exclude"
         )
     return tops
 
@@ -154,8 +169,8 @@ def _by_name(names: list[str], enclosing: str) -> list[str]:
             f"cannot tell who is in {listing(sorted(nameless, key=numeric_order), 4)}; put each "
             "person's images in a folder, name them like ada_1.png, or set data.pattern"
         )
-    found = listing(sorted(set(labels), key=numeric_order), 4)
-    log.info("People read from the file names: %s. If that is wrong, set data.pattern.", found)
+    found = sorted(set(labels), key=numeric_order)
+    log.info("People from the file names: %s. If wrong, set data.pattern.", listing(found, 4))
     return labels
 
 

@@ -1,7 +1,6 @@
 """Choosing images, putting them in order, and collecting them into one array."""
 
 import logging
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -45,8 +44,10 @@ def by_person(labels: Sequence[str], first: Sequence[str] = ()) -> list[int]:
 
 def unwrapped(paths: list[str]) -> list[str]:
     """The paths without the leading folders that they all share."""
-    start = posixpath.commonprefix(paths).rfind("/") + 1
-    return [path[start:] for path in paths]
+    wrapper, last = min(paths), max(paths)  # what these two share, all share
+    while wrapper and not (wrapper.endswith("/") and last.startswith(wrapper)):
+        wrapper = wrapper[:-1]
+    return [path.removeprefix(wrapper) for path in paths]
 
 
 def without_sides(paths: list[str]) -> tuple[list[str], list[str] | None]:

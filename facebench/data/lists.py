@@ -1,6 +1,7 @@
 """A CSV list of images: which column is which, and the faces that it names."""
 
 import posixpath
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def load_list(
 ) -> Faces:
     """`columns` gives the user's choice, if any, of the "path", "label" and "side" columns."""
     chosen = {role: heading for role, heading in columns.items() if heading is not None}
-    known = _PATH_HEADINGS | _LABEL_HEADINGS | _SIDE_HEADINGS
+    known = _PATH_HEADINGS | _LABEL_HEADINGS
     table = read_table(path, encoding, known | {heading_key(name) for name in chosen.values()})
     path_column, label_column, side_column = _columns(table, chosen)
 
@@ -43,9 +44,19 @@ def load_list(
     rows = [table.rows[position] for position in kept]
     _check_rows(table, rows, path_column, label_column)
     files = [disk_file(names[i], located(table.rows[i].cell(path_column), path)) for i in kept]
-    labels = [plain_text(row.cell(label_column)) for row in rows]
+    # A doubled or no-break space, which nobody can see, must not make a new person.
+    labels = [" ".join(plain_text(row.cell(label_column)).split()) for row in rows]
+    _warn_of_lookalikes(labels)
     sides = None if side_column is None else [_side(table, row, side_column) for row in rows]
     return gather(files, labels, sides, size)
+
+
+def _warn_of_lookalikes(labels: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        first = seen.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+        if first != label:
+            log.warning("The labels '%s' and '%s' count as two people.", first, label)
 
 
 def _name(cell: str) -> str:
@@ -132,15 +143,14 @@ def _undecided(table: Table, role: str, candidates: list[int]) -> FacebenchError
 
 
 def _check_rows(table: Table, rows: list[Row], path: int, label: int) -> None:
-    usual = max(len(table.header), min(len(row.cells) for row in rows), path + 1, label + 1)
     for row in rows:
         where = f"{table.path}, line {row.line}"
         if not row.cell(path) or not row.cell(label):
             missing = "label" if row.cell(path) else "path"
-            raise FacebenchError(f"{where} has no {missing}: {' | '.join(row.cells):.80}")
+            raise FacebenchError(f"{where} has no {missing}: {' | '.join(row.filled):.80}")
         if any("\n" in row.cell(column) for column in (path, label)):
             raise FacebenchError(f"{where} ends a value of several lines; is a quote unclosed?")
-        if table.header and len(row.cells) > usual:
+        if table.header and any(row.cells[len(table.header) :]):
             raise FacebenchError(
                 f"{where} has more cells than the header; put quotes round a value that holds "
                 "the separator"

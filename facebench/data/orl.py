@@ -77,7 +77,8 @@ def _read_own(folder: Path) -> bytes:
 
 def _first_good_copy() -> bytes:
     failures = []
-    for source in (*_installed_copy(), *ADDRESSES):
+    sources: list[str | Path] = [*_installed_copy(), *ADDRESSES]
+    for source in sources:
         try:
             return _read_copy(source)
         except FacebenchError as error:

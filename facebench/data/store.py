@@ -42,7 +42,7 @@ def cause_of(error: Exception) -> str:
 
 
 def disk_file(name: str, path: str | Path) -> File:
-    return File(name, partial(_regular_size, path), partial(open, path, "rb"))
+    return File(name, lambda: _regular_size(path), lambda: open(path, "rb"))  # noqa: PTH123
 
 
 def _regular_size(path: str | Path) -> int:

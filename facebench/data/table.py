@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -17,11 +18,16 @@ from facebench.errors import FacebenchError
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _SAMPLE_ROWS = 50
+_INVISIBLE = str.maketrans("", "", "\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}")
 
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]  # stripped, with no empty ones at the end
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -45,7 +51,12 @@ def heading_key(heading: str) -> str:
 def located(cell: str, list_path: Path) -> str:
     """The file that a cell names: relative to the list, with either kind of slash."""
     written = os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111 (text is far quicker)
-    return os.path.join(list_path.parent, written)  # noqa: PTH118
+    path = os.path.join(list_path.parent, written)  # noqa: PTH118
+    if path.isascii():
+        return path
+    # The list and the disk may spell an accent differently, if one of them came from a Mac.
+    spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+    return next(filter(os.path.isfile, spellings), path)
 
 
 def exists(cell: str, list_path: Path) -> bool:
@@ -93,16 +104,14 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The rows that are neither empty nor comments."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for record in reader:
-        cells = [cell.strip() for cell in record]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not (cells[0].startswith("#") and _is_comment(cells, path)):
-            yield Row(reader.line_num, cells)
+        row = Row(reader.line_num, [cell.translate(_INVISIBLE).strip() for cell in record])
+        if row.filled and not _is_comment(row.filled, path):
+            yield row
 
 
 def _is_comment(cells: list[str], path: Path) -> bool:
     # A label, a file or a heading may start with # too.
-    return len(cells) == 1 and not exists(cells[0], path)
+    return len(cells) == 1 and cells[0].startswith("#") and not exists(cells[0], path)
 
 
 def _fit(text: str, separator: str, path: Path, headings: set[str]) -> tuple[int, int, int]:
@@ -111,9 +120,9 @@ def _fit(text: str, separator: str, path: Path, headings: set[str]) -> tuple[int
         rows = list(islice(_rows(text, separator, path), _SAMPLE_ROWS))
     except csv.Error:
         return 0, 0, 0
-    split = [row.cells for row in rows if len(row.cells) > 1]
+    split = [row.filled for row in rows if len(row.filled) > 1]
     return (
-        sum(any(exists(cell, path) for cell in cells) for cells in split),
+        sum(any(exists(cell, path) for cell in row.filled) for row in rows),
         sum(any(IMAGE_SUFFIX.search(cell) for cell in cells) for cells in split),
         sum(heading_key(cell) in headings for cells in split for cell in cells),
     )
@@ -127,7 +136,7 @@ def _split_header(rows: list[Row], path: Path, headings: set[str]) -> tuple[list
             break
         above.append(row)
     known = [sum(heading_key(cell) in headings for cell in row.cells) for row in above]
-    wide = [position for position, row in enumerate(above) if len(row.cells) > 1]
+    wide = [position for position, row in enumerate(above) if len(row.filled) > 1]
     if not wide:
         return [], rows[len(above) :]
     best = max(wide, key=lambda position: (known[position], position))

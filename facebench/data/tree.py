@@ -44,7 +44,7 @@ def write_tree(faces: Faces, folder: str | Path) -> None:
             with progress(range(len(paths)), "Writing", "image") as positions:
                 for position in positions:
                     image = faces.images[position]
-                    clipped += np.count_nonzero((image < -1e-6) | (image > 255 + 1e-6))
+                    clipped += int(np.count_nonzero((image < -1e-6) | (image > 255 + 1e-6)))
                     _encoded(image, faces.names[position]).save(stage / paths[position])
             (stage / PEOPLE_FILE).write_text(json.dumps(people, indent=1) + "\n", encoding="ascii")
     except OSError as error:
@@ -108,7 +108,7 @@ def _folder_names(labels: list[str]) -> dict[str, str]:
 
 def _file_paths(faces: Faces, people: dict[str, str]) -> dict[int, str]:
     """A path for each image: under its own name if that keeps the order, and numbered if not."""
-    paths = {}
+    paths: dict[int, str] = {}
     for person, folder in enumerate(people):
         positions = np.flatnonzero(faces.person == person).tolist()
         stems = [IMAGE_SUFFIX.sub("", posixpath.basename(faces.names[i])) for i in positions]

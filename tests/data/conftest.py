@@ -1,0 +1,32 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+@pytest.fixture(scope="session")
+def encoded():
+    """encoded(pixels, format) gives the bytes of an image file."""
+
+    def encode(pixels, file_format="PNG", **options):
+        content = io.BytesIO()
+        image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+        image.save(content, file_format, **options)
+        return content.getvalue()
+
+    return encode
+
+
+@pytest.fixture
+def write(tmp_path, encoded):
+    """write(*names) makes 4x6 images, flat at levels 0, 1, 2 and so on, in `tmp_path`."""
+
+    def write_files(*names, content=None):
+        for level, name in enumerate(names):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            image = encoded(np.full((6, 4), level, np.uint8))
+            (tmp_path / name).write_bytes(image if content is None else content)
+        return tmp_path
+
+    return write_files

@@ -1,0 +1,123 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from facebench.data.images import decode, read_image
+from facebench.errors import FacebenchError
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (12, 10), np.uint8)
+DEEP = np.array([[0, 256, 32768, 65535]], np.uint16)
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "TIFF", "PPM"])
+def test_sixteen_bits_are_scaled_with_precision_kept(encoded, file_format):
+    assert np.allclose(decode(encoded(DEEP, file_format), "x"), DEEP / 257, rtol=1e-7, atol=0)
+
+
+def test_a_dark_sixteen_bit_image_is_not_taken_for_eight_bits(encoded):
+    dark = np.array([[0, 1, 200]], ">u2")
+    assert np.allclose(decode(encoded(dark, "TIFF"), "x"), dark / 257)
+
+
+@pytest.mark.parametrize(
+    ("content", "levels"),
+    [
+        (b"P2\n# a comment\n3 1\n255\n0 7 255\n", [0, 7, 255]),
+        (b"P2\n3 1\n15\n0 1 15\n", [0, 17, 255]),
+        (b"P2\n3 1\n1023\n0 1 1023\n", [0, 255 / 1023, 255]),
+        (b"P2\r\n3 1\r\n255\r\n0 7 255\r\n", [0, 7, 255]),
+        (b"P1\n2 1\n0 1\n", [255, 0]),
+    ],
+)
+def test_plain_files_are_scaled_by_their_stated_white(content, levels):
+    assert np.allclose(decode(content, "x"), [levels], atol=1 / 257)
+
+
+@pytest.mark.parametrize(
+    ("mode", "file_format"),
+    [("RGB", "BMP"), ("RGBA", "PNG"), ("LA", "PNG"), ("P", "GIF"), ("CMYK", "TIFF"), ("F", "TIFF")],
+)
+def test_grey_survives_every_mode(encoded, mode, file_format):
+    image = decode(encoded(Image.fromarray(PIXELS).convert(mode), file_format), "x")
+    assert image.dtype == np.uint8
+    assert np.array_equal(image, PIXELS)
+
+
+def test_colour_becomes_luma_and_a_palette_is_looked_up(encoded):
+    indexed = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
+    indexed.putpalette([255, 0, 0, 0, 255, 0, 0, 0, 255])
+    for content in (encoded(indexed, transparency=b"\x80\xff\0"), encoded(indexed.convert("RGB"))):
+        assert decode(content, "x").tolist() == [[76, 150, 29]]
+
+
+def test_floats_are_read_on_a_usual_scale_or_refused(encoded):
+    assert np.array_equal(decode(encoded(np.float32(PIXELS / 255), "TIFF"), "x"), PIXELS)
+    for odd in (-3.5, np.nan):
+        with pytest.raises(FacebenchError, match="values run from"):
+            decode(encoded(np.float32([[odd, 3]]), "TIFF"), "x")
+
+
+# How a camera stores an upright picture under each EXIF orientation.
+STORED = {
+    1: PIXELS,
+    2: PIXELS[:, ::-1],
+    3: PIXELS[::-1, ::-1],
+    4: PIXELS[::-1],
+    5: PIXELS.T,
+    6: np.rot90(PIXELS),
+    7: PIXELS[::-1, ::-1].T,
+    8: np.rot90(PIXELS, -1),
+}
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_every_orientation_comes_upright(encoded, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = STORED[orientation]
+    for pixels in (stored, stored.astype(np.uint16) * 257):
+        for file_format in ("PNG", "TIFF"):
+            assert np.array_equal(decode(encoded(pixels, file_format, exif=exif), "x"), PIXELS)
+    jpeg = decode(encoded(stored, "JPEG", exif=exif, quality=100), "x")
+    assert np.abs(jpeg.astype(int) - PIXELS).max() <= 2
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "JPEG", "GIF", "BMP", "TIFF", "PPM", "WEBP"])
+@given(fraction=st.floats(0, 1, exclude_max=True))
+def test_a_cut_off_file_never_gives_other_pixels(encoded, file_format, fraction):
+    content = encoded(PIXELS, file_format)
+    try:
+        image = decode(content[: int(fraction * len(content))], "ada/3")
+    except FacebenchError as error:
+        assert "ada/3: it is cut off" in str(error)
+    else:
+        assert np.array_equal(image, decode(content, "x"))
+
+
+def test_a_file_mangled_as_text_is_refused(encoded):
+    with pytest.raises(FacebenchError, match="line ends"):
+        decode(encoded(PIXELS, "PPM").replace(b"\n", b"\r\n"), "x")
+
+
+@pytest.mark.parametrize("side", [9_000, 10_000, 100_000])
+@pytest.mark.filterwarnings("error")
+def test_a_huge_image_is_refused_from_its_header(encoded, side):
+    content = bytearray(encoded(PIXELS))
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(FacebenchError, match="limit of 80,000,000 pixels"):
+        decode(bytes(content), "x")
+
+
+def test_read_image_names_what_it_cannot_open(write):
+    folder = write("a.png", "b.png")
+    assert np.array_equal(read_image(folder / "b.png"), np.ones((6, 4)))
+    with pytest.raises(FacebenchError, match=r"c\.png: No such file"):
+        read_image(folder / "c.png")
+    with pytest.raises(FacebenchError, match="not a regular file"):
+        read_image(folder)

@@ -1,0 +1,132 @@
+import zipfile
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+from scipy.sparse import csc_array
+
+from facebench.data.sources import Matrix
+from facebench.errors import FacebenchError
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (5, 6, 4), np.uint8)
+ROWS = IMAGES.reshape(5, -1)
+MATLAB_ROWS = np.array([image.ravel(order="F") for image in IMAGES])
+LABELS = np.array([1, 1, 2, 2, 10])
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load_arrays(suffix, arrays, **settings):
+        path = tmp_path / f"set.{suffix}"
+        savemat(path, arrays) if suffix == "mat" else np.savez(path, **arrays)
+        return Matrix(path, **settings).load()
+
+    return load_arrays
+
+
+@pytest.mark.parametrize(
+    ("suffix", "values"),
+    [
+        ("mat", MATLAB_ROWS),
+        ("mat", MATLAB_ROWS.T),
+        ("mat", MATLAB_ROWS / 255),
+        ("mat", csc_array(MATLAB_ROWS * 1.0)),
+        ("mat", IMAGES.transpose(1, 2, 0)),
+        ("mat", IMAGES.transpose(1, 2, 0)[:, :, None]),
+        ("mat", IMAGES),
+        ("npz", ROWS),
+        ("npz", np.asfortranarray(ROWS)),
+        ("npz", np.float32(IMAGES) / 255),
+        ("npz", IMAGES.astype(np.int64)),
+        ("npz", IMAGES.astype(np.uint16) * 257),
+        ("npz", IMAGES[:, None]),
+        ("npz", np.stack([IMAGES] * 3, axis=-1)),
+    ],
+)
+def test_every_layout_and_scale_gives_the_same_images(load, suffix, values):
+    faces = load(suffix, {"X": values, "Y": LABELS * 1.0}, shape=[4, 6])
+    assert faces.images.dtype == np.uint8
+    assert np.array_equal(faces.images, IMAGES)
+    assert faces.labels.tolist() == ["1", "1", "2", "2", "10"]
+
+
+def test_square_images_need_no_shape(load):
+    arrays = {"fea": np.array([[2, 3, 4, 5], [6, 7, 8, 9]]), "gnd": [1, 2]}
+    assert load("mat", arrays).images[0].tolist() == [[2, 4], [3, 5]]
+    assert load("npz", arrays).images[0].tolist() == [[2, 3], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "dtype"), [("mat", str), ("mat", object), ("npz", str), ("npz", bytes)]
+)
+def test_text_labels_stay_distinct_and_group_their_rows(load, suffix, dtype):
+    labels = np.array(["NA", "7", "007", "10", "7"]).astype(dtype)
+    faces = load(suffix, {"pics": IMAGES, "who": labels}, images="pics", labels="who")
+    assert faces.labels.tolist() == ["007", "7", "7", "10", "NA"]
+    assert faces.names.tolist() == ["row 3", "row 2", "row 5", "row 4", "row 1"]
+    assert np.array_equal(faces.images, IMAGES[[2, 1, 4, 3, 0]])
+
+
+@pytest.mark.parametrize(
+    ("values", "white", "levels"),
+    [
+        ([0, 1, 100, 200], None, [0, 1, 100, 200]),
+        ([0.25, 0.5, 100, 200], None, [0.25, 0.5, 100, 200]),
+        ([0, 0.1, 0.5, 0.9], None, [0, 25.5, 127.5, 229.5]),
+        ([0, 0.11, 0.55, 1.1], None, [0, 25.5, 127.5, 255]),
+        ([-1, 0, 0.5, 1], None, [0, 127.5, 191.25, 255]),
+        ([0, 256, 32768, 65535], None, [0, 256 / 257, 32768 / 257, 255]),
+        ([0, 1, 819, 4095], 4095, [0, 255 / 4095, 51, 255]),
+        ([0, 0, 0, 0], None, [0, 0, 0, 0]),
+    ],
+)
+def test_one_scale_serves_the_whole_set(load, values, white, levels):
+    faces = load("npz", {"X": np.reshape(values, (2, 1, 2)), "y": [1, 2]}, white=white)
+    assert np.allclose(faces.images.ravel(), levels)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "settings", "message"),
+    [
+        ({"X": ROWS}, {}, r"not a square; set data\.shape .* \[4, 6\]"),
+        ({"X": ROWS}, {"shape": [5, 5]}, "24 pixels an image, which is not 5x5"),
+        ({"X": IMAGES}, {"shape": [6, 4]}, "already holds images of 4x6"),
+        ({"X": IMAGES}, {"white": 1}, "values up to"),
+        ({"X": ROWS[:3]}, {}, "3 x 24, but there are 5 labels"),
+        ({"pics": ROWS}, {}, r"data\.images to one of: .*pics \(5 x 24\)"),
+        ({"pics": ROWS}, {"images": "pic"}, "did you mean 'pics'"),
+        ({"X": IMAGES * np.array([1, 1, np.nan, 1, 1])[:, None, None]}, {}, "finite in row 3"),
+        ({"X": IMAGES * 1j}, {}, "array of numbers"),
+        ({"X": IMAGES, "y": np.eye(5)}, {}, "one label for each image"),
+        ({"X": IMAGES, "y": [1, np.nan, 2, 2, 2]}, {}, "no number or text in row 2"),
+        ({"X": IMAGES, "y": LABELS.astype(object)}, {}, "Python objects"),
+    ],
+)
+def test_faults_are_named(load, arrays, settings, message):
+    with pytest.raises(FacebenchError, match=message):
+        load("npz", {"y": LABELS} | arrays, **settings)
+
+
+@pytest.mark.parametrize("suffix", ["mat", "npz"])
+def test_cut_off_and_foreign_files(load, tmp_path, suffix):
+    load(suffix, {"y": LABELS, "X": IMAGES})
+    path = tmp_path / f"set.{suffix}"
+    for content in (path.read_bytes()[:-20], b"", b"# Created by Octave\n" * 20):
+        path.write_bytes(content)
+        with pytest.raises(FacebenchError, match=f"set.{suffix} is cut off, or is not"):
+            Matrix(path).load()
+
+
+def test_version_7_3_says_how_to_save_again(tmp_path):
+    (tmp_path / "set.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400))
+    with pytest.raises(FacebenchError, match=r"version 7\.3.*-v7"):
+        Matrix(tmp_path / "set.mat").load()
+
+
+def test_a_huge_array_is_refused_from_its_header(tmp_path):
+    np.savez(tmp_path / "set.npz", y=LABELS)
+    with zipfile.ZipFile(tmp_path / "set.npz", "a") as archive, archive.open("X.npy", "w") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (5, 10**10)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(FacebenchError, match="50,000,000,000 pixels, and the limit"):
+        Matrix(tmp_path / "set.npz").load()
