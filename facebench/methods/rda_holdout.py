@@ -24,9 +24,8 @@ class _Groups(NamedTuple):
 
     members: np.ndarray  # (g, t) positions in X
     person: np.ndarray  # (t,)
-    rows: np.ndarray  # (g, t, s)
-    v: np.ndarray  # (g, t, s) the pooled scatter and the own class's both lose V'V
-    stretch: np.ndarray  # (t,) see _stretched
+    deviations: np.ndarray  # (g, t, s) from the class mean
+    stretch: np.ndarray  # (t,) see _stretched; the pooled and the own scatter both lose V'V
     lost_trace: np.ndarray  # (t,)
     pooled_floor: np.ndarray  # (t,) at most the least eigenvalue of S - V'V
     own_floor: np.ndarray  # (t,) the same for the own class's scatter
@@ -93,13 +92,13 @@ def _batches(
             own_floor[own == k] = _floor_without(values, v[:, own == k] @ vectors)
         lost_trace, pooled_floor = np.vecdot(v, v).sum(axis=0), _floor_without(summary.spectrum, v)
 
-        width = 8 * g * g * len(summary.counts)
-        for part in slices(len(own), max(width, g * len(summary.spectrum)), -(-LEAST_ROWS // g)):
+        # A dozen arrays of forms are in use at once.
+        width = g * g * max(12 * len(summary.counts), len(summary.spectrum))
+        for part in slices(len(own), width, least=LEAST_ROWS // g):
             yield _Groups(
                 members[:, part],
                 own[part],
-                rows[members[:, part]],
-                np.ascontiguousarray(v[:, part]),
+                deviations[members[:, part]],
                 stretch[part],
                 lost_trace[part],
                 pooled_floor[part],
@@ -109,7 +108,7 @@ def _batches(
 
 def _stretched(vectors: np.ndarray, stretch: np.ndarray, axis: int = 0) -> np.ndarray:
     """A group's vectors with their mean stretched. Once turns deviations to V, and twice to z."""
-    return vectors + (stretch - 1) * vectors.mean(axis=axis, keepdims=True)
+    return vectors + (stretch - 1) / vectors.shape[axis] * vectors.sum(axis=axis, keepdims=True)
 
 
 def _floor_without(values: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -126,7 +125,7 @@ class _Pairs:
 
     def __init__(self, model: Model, groups: _Groups, classes: np.ndarray, held: np.ndarray):
         # 9. Counts, priors and traces lose the group too, and the ridge follows the trace.
-        summary, g = model.summary, len(groups.v)
+        summary, g = model.summary, len(groups.members)
         self.model, self.classes = model, classes
         self.own = own = classes == groups.person[held]
         counts = summary.counts[classes] - g * own
@@ -187,12 +186,14 @@ def _judge(model: Model, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
 def _bounds(pairs: _Pairs, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
     """Bounds on every distance, shape (g, c, t), from the ridges of the full fit."""
     model = pairs.model
-    forms, terms = model.quick_forms(groups.v, groups.rows)
-    # The own class's mean moves, and z is then V stretched once more.
+    (dd, dz, zz, log_det), terms = model.quick_forms(groups.deviations, groups.person)
+    # Stretching is linear, so it can be done to the forms, which are smaller than the vectors.
+    vv = _stretched(_stretched(dd, groups.stretch), groups.stretch, axis=1)
+    vz = _stretched(dz, groups.stretch)
     own = (..., groups.person, np.arange(len(groups.person)))
-    forms.vz[own] = vz = _stretched(forms.vv[own], groups.stretch, axis=1)
-    forms.zz[own] = np.einsum("jjt->jt", _stretched(vz, groups.stretch))
-    distance, quadratic, pivot = pairs.distances(forms)
+    vz[own] = _stretched(vv[own], groups.stretch, axis=1)
+    zz[own] = np.einsum("jjt->jt", _stretched(vz[own], groups.stretch))
+    distance, quadratic, pivot = pairs.distances(Forms(vv, vz, zz, log_det))
 
     # 11. The true matrix has a little less ridge: it lies between M / (1 + excess) and M.
     excess = pairs.lost_ridge / pairs.least
@@ -209,12 +210,11 @@ def _in_full(
     model: Model, groups: _Groups, classes: np.ndarray, held: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distances of chosen pairs, with their true ridges, less and plus their rounding."""
-    pairs, v = _Pairs(model, groups, classes, held), groups.v[:, held]
-    z = np.where(
-        pairs.own[:, None],
-        _stretched(v, groups.stretch[held, None]),
-        groups.rows[:, held] - model.summary.centres[classes],
-    )
+    pairs, centres = _Pairs(model, groups, classes, held), model.summary.centres
+    deviations, stretch = groups.deviations[:, held], groups.stretch[held, None]
+    v = _stretched(deviations, stretch)
+    between = centres[groups.person[held]] - centres[classes]
+    z = np.where(pairs.own[:, None], _stretched(v, stretch), deviations + between)
     distance, quadratic, _ = pairs.distances(model.precise_forms(classes, pairs.ridge, v, z))
     slack = pairs.rounding(quadratic)
     return distance - slack, distance + slack

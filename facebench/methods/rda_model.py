@@ -3,13 +3,13 @@
 Steps are numbered as in docs/rda.md. Shapes: c classes, p features, s axes, t sets of vectors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from facebench.methods.rda_summary import LEAST_ROWS, Summary, slices
+from facebench.methods.rda_summary import Summary, slices
 
 SINGULAR = 1e-13  # an eigenvalue this far below its matrix's trace is not told from zero
 CANCELLED = 1e-6  # a difference this far below its terms is worked out again
@@ -28,7 +28,7 @@ class _Inverses(NamedTuple):
     """M_k^-1 = diag(weights[k]) - F_k' F_k for every class."""
 
     weights: np.ndarray  # (c, s)
-    blocks: list[tuple[np.ndarray, np.ndarray]]  # classes of like rank, and their F_k, padded
+    blocks: list[tuple[np.ndarray, ...]]  # classes of like rank, their F_k, padded, and F_k mean_k
     log_det: np.ndarray  # (c,)
     strain: np.ndarray  # (c,) how much larger than M_k^-1 its two terms can be
 
@@ -101,14 +101,18 @@ class Model:
         return outside * np.log(ridges) if outside else 0.0
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
-        forms, terms = self.quick_forms(np.empty((0, *rows.shape)), rows[None])
-        distances = forms.zz[0]
-        classes, which = np.nonzero(distances < CANCELLED * terms[0])
+        """z' M_k^-1 z for z = row - mean_k, from shape (n, s) to (n, c)."""
+        centres = self.summary.centres
+        distances, terms = self._diagonal_distances(rows)
+        for classes, factors, f_centres in self._blocks(len(rows)):
+            fz = _products(factors, rows)
+            fz -= f_centres
+            distances[classes] -= np.einsum("krt,krt->kt", fz, fz)
+        classes, which = np.nonzero(distances < CANCELLED * terms)
         for part in slices(len(classes), self.n_axes):
             k, i = classes[part], which[part]
-            z = rows[i] - self.summary.centres[k]
-            precise = self.precise_forms(k, self.ridges[k], np.empty((0, *z.shape)), z[None])
-            distances[k, i] = precise.zz[0]
+            z = (rows[i] - centres[k])[None]
+            distances[k, i] = self.precise_forms(k, self.ridges[k], z[:0], z).zz[0]
         return distances.T
 
     @cached_property
@@ -118,42 +122,60 @@ class Model:
         diagonals = self._diagonals(everyone, self.ridges)
         weights, log_det = 1 / diagonals, np.log(diagonals).sum(axis=1)
         blocks, strain = [], np.ones(len(everyone))
-        for classes, rank in _batches(self._ranks, lambda rank: 4 * rank * LEAST_ROWS):
+        for classes, rank in _alike(self._ranks):
             if rank:
                 roots = np.sqrt(self.b) * self.summary.padded_roots(classes, rank)
                 weighted = roots * weights[classes, None]
                 capacitance = np.eye(rank) + weighted @ roots.mT
                 lower = np.linalg.cholesky(capacitance)
-                blocks.append((classes, np.linalg.inv(lower) @ weighted))
+                factors = np.linalg.inv(lower) @ weighted
+                blocks.append((classes, factors, factors @ self.summary.centres[classes, :, None]))
                 log_det[classes] += _log_det_from_triangle(lower)
                 strain[classes] = np.linalg.trace(capacitance)
         return _Inverses(weights, blocks, log_det, strain)
+
+    def _blocks(self, n_vectors: int) -> Iterator[list[np.ndarray]]:
+        """The blocks, cut so that their products with `n_vectors` vectors stay in cache."""
+        for block in self._inverses.blocks:
+            count, rank, _ = block[1].shape
+            for part in slices(count, 4 * rank * n_vectors, least=1):
+                yield [array[part] for array in block]
 
     @property
     def strain(self) -> np.ndarray:
         """For each class, the factor by which `quick_forms` can magnify rounding."""
         return self._inverses.strain
 
-    def quick_forms(self, v: np.ndarray, x: np.ndarray) -> tuple[Forms, np.ndarray]:
-        """Forms of v, shape (h, t, s), and z = x - mean_k, x of shape (g, t, s), for every class.
+    def _diagonal_distances(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """z' diag(w_k) z, from shape (..., t, s) to (..., c, t); and the size of its terms."""
+        # 6. Multiply out each form, so that matrix products serve all classes and rows at once.
+        weights, centres = self._inverses.weights, self.summary.centres
+        terms = weights @ (x * x).mT + np.vecdot(weights, centres**2)[:, None]
+        return terms - 2 * weights * centres @ x.mT, terms
+
+    def quick_forms(self, v: np.ndarray, person: np.ndarray) -> tuple[Forms, np.ndarray]:
+        """Forms of v, shape (g, t, s), and z = v + mean_person - mean_k, for every class k.
 
         The last axes are (c, t). Also gives the size of the terms that were subtracted to get `zz`.
         """
-        # 6. Multiply out each form, so that matrix products serve all classes and rows at once.
-        weights, blocks, log_det, _ = self._inverses
-        centres = self.summary.centres
-        pulls = weights * centres
-        terms = weights @ (x * x).mT + np.vecdot(pulls, centres)[:, None]
-        zz = terms - 2 * pulls @ x.mT
-        vz = weights @ (v[:, None] * x).mT - (pulls @ v.mT)[:, None]
+        weights, centres = self._inverses.weights, self.summary.centres
+        x = v + centres[person]
+        zz, terms = self._diagonal_distances(x)
         vv = weights @ (v[:, None] * v).mT
-        for classes, factors in blocks:
-            fv, fz = _products(factors, v), _products(factors, x)
-            fz -= np.vecdot(factors, centres[classes, None])[..., None, None]
-            zz[:, classes] -= np.einsum("krjt,krjt->jkt", fz, fz)
-            vz[:, :, classes] -= np.einsum("krit,krjt->ijkt", fv, fz)
-            vv[:, :, classes] -= np.einsum("krit,krjt->ijkt", fv, fv)
-        return Forms(vv, vz, zz, log_det[:, None]), terms
+        vz = weights @ (v[:, None] * x).mT - (weights * centres @ v.mT)[:, None]
+        terms += np.einsum("jjkt->jkt", vv)
+        present, place = np.unique(person, return_inverse=True)
+        for classes, factors, f_centres in self._blocks(v[..., 0].size):
+            # Fz = Fv + Fm, where m runs from one mean to another: Fv is the one large product.
+            fm = _products(factors, centres[present]) - f_centres
+            fv = _products(factors, v)
+            fv_fv = np.einsum("krit,krjt->ijkt", fv, fv)
+            fv_fm = np.einsum("krit,krt->ikt", fv, fm.take(place, axis=-1))
+            fm_fm = np.einsum("krj,krj->kj", fm, fm)[:, place]
+            vv[:, :, classes] -= fv_fv
+            vz[:, :, classes] -= fv_fv + fv_fm[:, None]
+            zz[:, classes] -= np.einsum("jjkt->jkt", fv_fv) + 2 * fv_fm + fm_fm
+        return Forms(vv, vz, zz, self._inverses.log_det[:, None]), terms
 
     def precise_forms(
         self, classes: np.ndarray, ridges: np.ndarray, v: np.ndarray, z: np.ndarray
@@ -165,36 +187,30 @@ class Model:
         vectors = np.concatenate([v, z]).swapaxes(0, 1) * scales
         h, count, s = len(v), vectors.shape[1], self.n_axes
         gram = np.empty((len(classes), count, count))
-        for sets, rank in _batches(self._ranks[classes], lambda rank: (rank + count) * (s + rank)):
-            whitened = vectors[sets]
-            if rank:
+        for alike, rank in _alike(self._ranks[classes]):
+            for part in slices(len(alike), (rank + count) * (s + rank), least=1):
+                sets = alike[part]
                 roots = np.sqrt(self.b) * self.summary.padded_roots(classes[sets], rank)
                 stacked = np.zeros((len(sets), rank + count, s + rank))
                 stacked[:, :rank, :s], stacked[:, :rank, s:] = roots * scales[sets], np.eye(rank)
-                stacked[:, rank:, :s] = whitened
+                stacked[:, rank:, :s] = vectors[sets]
                 triangle = np.linalg.qr(stacked.mT, mode="r")
                 log_det[sets] += _log_det_from_triangle(triangle[:, :rank, :rank])
-                whitened = triangle[:, rank:, rank:].mT
-            gram[sets] = whitened @ whitened.mT
+                gram[sets] = triangle[:, rank:, rank:].mT @ triangle[:, rank:, rank:]
         gram = gram.T
         return Forms(gram[:h, :h], gram[:h, h:], np.einsum("jjt->jt", gram[h:, h:]), log_det)
 
 
-def _batches(ranks: np.ndarray, width: Callable[[int], int]) -> Iterator[tuple[np.ndarray, int]]:
-    """Positions whose ranks are within a factor of two, a chunk at a time, and their highest rank.
-
-    `width(rank)` is how many numbers one position needs.
-    """
+def _alike(ranks: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+    """Positions whose ranks are within a factor of two, so cheap to pad; and their highest rank."""
     octaves = np.frexp(ranks)[1]
     for octave in np.unique(octaves):
         alike = np.flatnonzero(octaves == octave)
-        rank = int(ranks[alike].max())
-        for part in slices(len(alike), width(rank) or 1, least=1):
-            yield alike[part], rank
+        yield alike, int(ranks[alike].max())
 
 
 def _products(factors: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """(k, r, s) by (g, t, s) to (k, r, g, t), as one matrix product."""
+    """(k, r, s) by (..., s) to (k, r, ...), as one matrix product."""
     size = factors.shape[-1]
     flat = factors.reshape(-1, size) @ vectors.reshape(-1, size).T
     return flat.reshape(*factors.shape[:-1], *vectors.shape[:-1])

@@ -2,17 +2,24 @@
 
 import tracemalloc
 from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 
 from facebench.errors import FacebenchError
-from facebench.methods import rda_holdout
+from facebench.imaging.photometric import Equalize, Standardize
+from facebench.imaging.resize import Resize
+from facebench.methods import rda_holdout, rda_summary
+from facebench.methods.eigenfaces import Eigenfaces
+from facebench.methods.fisherfaces import Fisherfaces
 from facebench.methods.rda import RDA, RDACV
+from facebench.methods.rda_model import Model
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -71,7 +78,7 @@ def assert_counts_are_literal(X, y, groups=None, priors=None, grid=GRID):
 
 @st.composite
 def problems(draw):
-    """Balanced or not, with classes of one or two rows, duplicates and priors; p either side of n."""
+    """Equal classes or not, some of one or two rows, duplicates, priors; p either side of n."""
     balanced = st.builds(lambda size, c: [size] * c, st.integers(2, 6), st.integers(2, 4))
     counts = draw(balanced | st.lists(st.integers(1, 9), min_size=2, max_size=4))
     seed = draw(st.integers(0, 10**6))
@@ -95,14 +102,12 @@ def test_scores_are_the_literal_formula(problem):
             np.testing.assert_allclose(scores, expected, rtol=1e-6, atol=1e-7)
 
 
-@settings(max_examples=40)
 @given(problems())
 def test_counts_equal_a_refit_without_each_row(problem):
     X, y, priors = problem
     assert_counts_are_literal(X, y, priors=priors)
 
 
-@settings(max_examples=40)
 @given(problems(), st.integers(1, 4), st.sampled_from([0, 0.1, 1]), st.booleans())
 def test_counts_equal_a_refit_without_each_group(problem, copies, jitter, ragged):
     X, y, priors = problem
@@ -111,3 +116,200 @@ def test_counts_equal_a_refit_without_each_group(problem, copies, jitter, ragged
     groups = generator.permutation(np.arange(len(y)).repeat(sizes))
     copied = X[groups] + jitter * generator.normal(size=X[groups].shape)
     assert_counts_are_literal(copied, y[groups], groups, priors)
+
+
+@pytest.mark.parametrize("g", [1, 3])
+@pytest.mark.parametrize("p", [2, 8, 60])
+def test_bounds_and_full_distances_hold_the_literal_distances(g, p):
+    """A count hides any slip too small to change a winner, so look at the distances too."""
+    X, y = sample([2 * g, 3 * g, 12], p)
+    group = np.argsort(y.argsort(kind="stable")) // g
+    summary, rows = rda_summary.summarise(X, y)
+    (groups,) = rda_holdout._batches(summary, rows, y, group)
+    classes, held = np.indices((3, len(groups.person)))
+    constant = 2 * p * np.log(summary.unit) + 2 * np.log(len(y) - g)
+    for setting in product([1e-4, 0.4, 1], repeat=2):
+        scores = [
+            literal_scores(np.delete(X, out, axis=0), np.delete(y, out), X[out], *setting)
+            for out in groups.members.T
+        ]
+        expected = -2 * np.moveaxis(scores, 0, -1) - constant
+        model = Model(summary, *setting, None)
+        pairs = rda_holdout._Pairs(model, groups, classes[:, :1], held[0])
+        low, high = rda_holdout._bounds(pairs, groups)
+        assert ((low <= expected) & (expected <= high)).all()
+        for end in rda_holdout._in_full(model, groups, classes.ravel(), held.ravel()):
+            np.testing.assert_allclose(end.reshape(expected.shape), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("g", [1, 2])
+@pytest.mark.parametrize("p", [3, 300])
+def test_ordinary_data_needs_no_refit(g, p, monkeypatch):
+    monkeypatch.delattr(rda_holdout, "_refitted_errors")
+    X, y = sample([6, 8, 20], p, spread=0.1)
+    group = np.argsort(y.argsort(kind="stable")) // g
+    errors = RDACV(GRID, GRID).fit(X, y, group).loo_errors_
+    assert (errors > 0).all()
+    assert np.isinf(errors).sum() == (0 if p == 3 else len(GRID))
+
+
+def test_large_groups_are_held_out_exactly():
+    X, y = sample([80, 75], 3)
+    assert_counts_are_literal(X, y, groups=np.argsort(y.argsort()) // 40)
+
+
+def test_chunks_do_not_change_the_result(monkeypatch):
+    X, y = sample([140, 3, 9, 2, 150, 12], 6)
+    whole = RDACV().fit(X, y)
+    scores = whole.class_scores(X)
+    monkeypatch.setattr(rda_summary, "CHUNK", 1)
+    chunked = RDACV().fit(X, y)
+    assert chunked.loo_errors_.tolist() == whole.loo_errors_.tolist()
+    np.testing.assert_allclose(chunked.class_scores(X), scores)
+
+
+HARD = {
+    "an outlier": lambda X, y: np.r_[1e9 * X[:1], X[1:]],
+    "a distant class": lambda X, y: X + 1e8 * (y == 0)[:, None],
+    "a large offset": lambda X, y: X + 1e8,
+    "a constant feature": lambda X, y: np.c_[X, np.full(len(y), 0.1)],
+    "a feature that one row has": lambda X, y: np.c_[X, np.arange(len(y)) == 0],
+    "a class of copies": lambda X, y: np.where((y == 0)[:, None], X[0], X),
+    "exact ties": lambda X, y: np.sign(X),
+}
+
+
+@pytest.mark.parametrize("case", HARD)
+@pytest.mark.parametrize("p", [2, 20])
+def test_counts_equal_refits_of_rda_where_rounding_matters(case, p):
+    X, y = sample([3, 4, 4], p)
+    X, grid = HARD[case](X, y), (0, 1e-9, 1)
+
+    def refitted(setting):
+        try:
+            RDA(*setting).fit(X, y)
+            return sum(
+                RDA(*setting).fit(X[~out], y[~out]).predict(X[out])[0] != y[out][0]
+                for out in np.eye(len(y), dtype=bool)
+            )
+        except FacebenchError:
+            return np.inf
+
+    expected = [refitted(setting) for setting in product(grid, grid)]
+    assert RDACV(grid, grid).fit(X, y).loo_errors_.ravel().tolist() == expected
+
+
+@pytest.mark.parametrize("p", [2, 20])
+def test_a_distant_class_does_not_blur_the_others(p):
+    X, y = sample([4, 5, 6], p)
+    X = HARD["a distant class"](X, y)
+    expected = literal_scores(X, y, X, 0.5, 0.25)
+    np.testing.assert_allclose(RDA().fit(X, y).class_scores(X), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-90, 1e-8, 1e8, 1e90])
+@pytest.mark.parametrize("p", [3, 30])
+def test_a_common_scale_changes_nothing(scale, p):
+    X, y = sample([3, 6, 9], p)
+    plain, scaled = (RDACV(GRID, GRID).fit(X * factor, y) for factor in (1, scale))
+    assert scaled.loo_errors_.tolist() == plain.loo_errors_.tolist()
+    np.testing.assert_allclose(scaled.predict_proba(X * scale), plain.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "peer"),
+    [(1, LinearDiscriminantAnalysis(solver="lsqr")), (0, QuadraticDiscriminantAnalysis())],
+)
+def test_the_unshrunken_corners_are_lda_and_qda(pooling, peer):
+    X, y = sample([20, 30, 45], 4)
+    expected = peer.fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(RDA(pooling, 0).fit(X, y).predict_proba(X), expected, atol=1e-9)
+
+
+def test_the_last_corner_is_the_nearest_mean():
+    X, y = sample([20, 30, 45], 4)
+    predicted = RDA(1, 1, priors=[1, 1, 1]).fit(X, y).predict(X)
+    assert predicted.tolist() == NearestCentroid().fit(X, y).predict(X).tolist()
+
+
+def test_ties_go_to_the_largest_pooling_then_the_largest_shrinkage(monkeypatch):
+    X, y = sample([5, 5], 2)
+    errors, summary = np.array([3, 1, 1, 2, 1, 1, 1, 1, np.inf]), rda_summary.summarise(X, y)[0]
+    monkeypatch.setattr("facebench.methods.rda.held_out_errors", lambda *_: (errors, summary))
+    model = RDACV(pooling=(0.5, 0.9, 0.1), shrinkage=(1, 0.3, 0.2)).fit(X, y)
+    assert (model.pooling_, model.shrinkage_) == (0.9, 0.3)
+    np.testing.assert_array_equal(model.class_scores(X), RDA(0.9, 0.3).fit(X, y).class_scores(X))
+
+
+@pytest.mark.parametrize(
+    ("counts", "p", "setting", "advice"),
+    [
+        ([3, 3], 9, (0.5, 0), "raise shrinkage$"),
+        ([1, 9], 2, (0, 0.5), "raise pooling$"),
+        ([9, 2], 3, (0, 0), "raise pooling or shrinkage$"),
+        ([1, 3], 9, (0, 0), "raise both pooling and shrinkage$"),
+        ([1, 1], 2, (1, 1), "no class has two different rows"),
+    ],
+)
+def test_a_singular_setting_says_what_to_raise(counts, p, setting, advice):
+    X, y = sample(counts, p)
+    with pytest.raises(FacebenchError, match=f"class '{np.argmin(counts)}'.*{advice}"):
+        RDA(*setting).fit(X, y)
+    with pytest.raises(FacebenchError, match=advice):
+        RDACV(setting[:1], setting[1:]).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("model", "groups", "message"),
+    [
+        (RDACV(), [0, 1], r"groups has shape \(2,\), but there are 6 rows"),
+        (RDACV(), list("abccde"), "group 'c' holds rows of more than one class"),
+        (RDACV(pooling=()), None, "pooling"),
+        (RDACV(shrinkage=(0.5, 2)), None, "shrinkage"),
+        (RDACV(priors=(1, 2, 3)), None, "priors has 3 value.*2 classes"),
+        (RDACV(priors=(1, 0)), None, "priors"),
+    ],
+)
+def test_bad_input_is_refused(model, groups, message):
+    with pytest.raises(FacebenchError, match=message):
+        model.fit(sample([6], 2)[0], [0, 0, 0, 1, 1, 1], groups)
+
+
+def test_scores_that_would_overflow_are_refused():
+    X, y = sample([4, 4], 2)
+    with pytest.raises(FacebenchError, match="same scale"):
+        RDA().fit(X * 1e-90, y).predict(X * 1e90)
+
+
+def test_raw_pixels_need_no_matrix_of_pixels_by_pixels(orl):
+    train = np.arange(400) % 10 < 5
+    X, y, probes = orl.data[train], orl.labels[train], orl.data[~train]
+    tracemalloc.start()
+    model = RDACV().fit(X, y)
+    predicted = model.predict(probes)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5 * X.nbytes  # that matrix would be 51 times as large as X
+    assert np.mean(predicted == orl.labels[~train]) > 0.85
+    nearest = [NearestCentroid().fit(X, y), RDA(1, 1).fit(X, y)]
+    np.testing.assert_array_equal(*(rule.predict(probes) for rule in nearest))
+
+
+EXPECTED = pd.read_csv(Path(__file__).parents[1] / "expected" / "rda_orl_unlit.csv")
+PREPROCESS = {"none": Resize(), "standardize": Standardize(), "equalize": Equalize()}
+
+
+@pytest.mark.parametrize("preprocess", PREPROCESS)
+@pytest.mark.parametrize(("name", "projection"), [("PCA", Eigenfaces()), ("LDA", Fisherfaces())])
+def test_orl_counts(orl, preprocess, name, projection):
+    images = PREPROCESS[preprocess].transform(Resize((48, 48)).transform(orl.images))
+    X, y, train = images.reshape(400, -1), orl.labels, np.arange(400) % 10 < 5
+    features = projection.fit(X[train], y[train]).transform(X)
+    cases = EXPECTED[(EXPECTED.preprocess == preprocess) & (EXPECTED.features == name)]
+    assert len(cases) >= 2
+    for case in cases.itertuples():
+        leading = features[:, : case.n_components]
+        model = RDACV().fit(leading[train], y[train])
+        assert (model.pooling_, model.shrinkage_) == (case.pooling, case.shrinkage)
+        assert abs(model.loo_errors_.min() - case.loo_errors) <= 1
+        assert abs(np.sum(model.predict(leading[~train]) != y[~train]) - case.rda_errors) <= 1
