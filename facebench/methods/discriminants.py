@@ -29,7 +29,7 @@ def discriminants(
     between = scatter.between_class(person)
     if n_pca is None and scatter.energy < WELL_CONDITIONED * ridge:
         solutions, reduced = _by_solving(scatter, between, ridge)
-        noise = ROUNDING * scatter.energy / ridge
+        noise = (ROUNDING * scatter.energy + scatter.floor**2) / ridge
     else:
         solutions, reduced = _by_whitening(scatter, between, ridge, n_pca)
         noise = ROUNDING
@@ -70,5 +70,11 @@ def _by_least_spread(
     """Separate vectors of unit total scatter by their within-class scatter, 1 - share."""
     vectors = scatter.in_pixels(short)
     residuals = within_class(scatter.project(vectors).T, person)
-    _, rotation = np.linalg.eigh(residuals.T @ residuals + ridge * (vectors @ vectors.T))
+    overlaps = vectors @ vectors.T
+    spreads, rotation = np.linalg.eigh(residuals.T @ residuals + ridge * overlaps)
+    # Vectors with no spread at all tie, as they can when training images are mirrored. Order them
+    # as a vanishing ridge would, shortest first, so that rounding does not choose.
+    overlaps = rotation.T @ overlaps @ rotation
+    tied = spreads < (100 * scatter.floor) ** 2 * overlaps.diagonal()
+    rotation[:, tied] @= np.linalg.eigh(overlaps[np.ix_(tied, tied)]).eigenvectors
     return rotation.T @ short

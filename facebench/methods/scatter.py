@@ -44,7 +44,7 @@ class Scatter:
         self.mean = mean_row(rows)
         self._take(rows, self.mean)
         stored_precision = 4 * EPSILON * np.sqrt(self.energy)
-        if len(rows) * (self.mean @ self.mean) > 0.99 * self.energy:
+        if len(rows) * (self.mean @ self.mean) > 0.9999 * self.energy:
             # The mean dwarfs the variation, which centring afterwards would lose to rounding.
             shifted = rows - self.mean
             self._take(shifted, mean_row(shifted))

@@ -9,7 +9,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, validat
 from facebench.errors import FacebenchError
 from facebench.parameters import check_parameters
 
-LARGEST_NORM = 1e100  # sums of squares of such data are far from overflow
+LEAST_NORM, MOST_NORM = 1e-100, 1e100  # between these, squares neither underflow nor overflow
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}  # _in_range does it faster
 
 
@@ -49,9 +49,11 @@ def _in_range(estimator: BaseEstimator, rows: np.ndarray) -> np.ndarray:
     name = type(estimator).__name__
     with np.errstate(over="ignore"):
         norm = np.linalg.norm(rows)
-    if not norm <= LARGEST_NORM:
+    if not LEAST_NORM <= norm <= MOST_NORM and rows.any():
         assert_all_finite(rows, input_name="X")
-        raise FacebenchError(f"{name} needs data whose norm is below {LARGEST_NORM:g}; rescale it")
+        raise FacebenchError(
+            f"{name} needs data whose norm is between {LEAST_NORM:g} and {MOST_NORM:g}; rescale it"
+        )
     if estimator.__sklearn_tags__().input_tags.positive_only and rows.min() < 0:
         raise FacebenchError(
             f"Negative values in data passed to {name} (the least is {rows.min():.3g}), which "

@@ -127,10 +127,11 @@ def test_blank_training_images_are_refused_or_give_finite_output(estimator, face
     assert np.isfinite(output(estimator, X)).all()
 
 
-def test_values_that_would_overflow_are_refused(estimator, faces):
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_values_that_cannot_be_squared_are_refused(estimator, faces, scale):
     X, y = faces
     with pytest.raises(FacebenchError, match="rescale"):
-        estimator.fit(X * 1e200, y)
+        estimator.fit(X * scale, y)
 
 
 def test_every_parameter_is_checked(estimator, faces):

@@ -96,13 +96,14 @@ def test_pclda_tends_to_fisher_lda():
     assert_allclose(limit.components_, Fisherfaces().fit(X, y).components_, atol=1e-9)
 
 
-def test_wide_pclda_tends_to_the_null_space_of_the_within_class_scatter():
+@pytest.mark.parametrize("n_photons", [1e16, 1e22, 1e30])
+def test_wide_pclda_tends_to_the_null_space_of_the_within_class_scatter(n_photons):
     X, y = people(60)
     X /= X.sum(axis=1, keepdims=True)
     within, between = scatters(X, y)
     null = scipy.linalg.null_space(within, rcond=1e-12).T
     expected = leading(null @ between @ null.T, null * X.mean(axis=0) @ null.T, 4) @ null
-    assert_same_vectors(PhotonCountingLDA(1e16).fit(X, y).components_, expected, 1e-9)
+    assert_same_vectors(PhotonCountingLDA(n_photons).fit(X, y).components_, expected, 1e-9)
 
 
 @each_route
@@ -123,6 +124,14 @@ def test_pclda_ignores_brightness_and_is_orthogonal_to_the_mean():
 def test_pclda_takes_one_image_of_each_person():
     X, y = people(60, sizes=[1] * 5)
     assert_same_vectors(PhotonCountingLDA().fit(X, y).components_, literal_pclda(X, y, 1e5))
+
+
+@each_route
+def test_pclda_makes_no_component_out_of_rounding(pixels):
+    X, y = people(pixels)
+    one_face = np.outer(np.linspace(0.3, 2, len(X)), X[0])
+    with pytest.raises(FacebenchError, match="finds no component"):
+        PhotonCountingLDA().fit(one_face, y)
 
 
 def test_pclda_refuses_negative_probes():
@@ -209,6 +218,19 @@ def test_fisherfaces_need_a_second_image_of_someone(pixels, copies):
     X, _ = people(pixels, sizes=[1, 1, 1])
     with pytest.raises(FacebenchError, match=r"two or more different .* one each of a, b, c"):
         Fisherfaces().fit(X.repeat(copies, axis=0), np.repeat(["a", "b", "c"], copies))
+
+
+def test_fisherfaces_break_ties_as_a_vanishing_ridge_would():
+    X, y = people(60)
+    X += 2 * X[:, ::-1]  # nearly symmetric, like a face
+    X, y = np.r_[X, X[:, ::-1]], np.r_[y, y]
+    fitted = Fisherfaces().fit(X, y)
+    axes = literal_eigenfaces(X)[: fitted.n_pca_]
+    within, between = (axes @ scatter @ axes.T for scatter in scatters(X, y))
+    null = scipy.linalg.null_space(within, rcond=1e-12).T
+    assert len(null) == 4
+    expected = leading(null @ between @ null.T, None, 4) @ null @ axes
+    assert_same_vectors(fitted.components_, expected)
 
 
 def test_duplicates_lower_the_most_that_n_pca_can_be():
