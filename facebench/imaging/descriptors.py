@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field
 from scipy import ndimage
 
 from facebench.imaging.operation import ImageOperation, for_each
-from facebench.parameters import Count, Fraction, Positive
+from facebench.imaging.resize import resized
+from facebench.parameters import Count, Fraction, NonNegative, Positive
 
 Cells = Annotated[Count, Field(le=32)]
 Grid = tuple[Cells, Cells]  # columns, rows
@@ -89,48 +90,109 @@ class LPQ(ImageOperation):
         self.grid = grid
 
     def _transform(self, images: np.ndarray) -> np.ndarray:
-        filters = phase_filters(self.window, self.correlation)
+        axes = decorrelating_axes(self.window, self.correlation)
 
         def described(image: np.ndarray) -> np.ndarray:
-            # A flat window has no phase: its responses are rounding noise, and count as zero.
-            noise = 1e-10 * abs(image).max()
-            codes = np.zeros(image.shape, np.intp)
-            for bit, weights in enumerate(filters):
-                codes += (ndimage.correlate(image, weights, mode="nearest") > noise) << bit
-            return cell_histograms(codes, 256, self.grid)
+            parts = axes @ _fourier_parts(image, self.window).reshape(8, -1)
+            # A flat window has no phase: its coefficients are rounding noise, and count as zero.
+            codes = 2 ** np.arange(8, dtype=np.uint8) @ (parts > 1e-10 * abs(image).max())
+            return cell_histograms(codes.reshape(image.shape), 256, self.grid)
 
         return for_each(described, images)
 
 
-def phase_filters(window: int, correlation: float) -> np.ndarray:
-    """LPQ's eight filters, of shape (8, window, window)."""
+def _fourier_parts(image: np.ndarray, window: int) -> np.ndarray:
+    """Real, then imaginary, parts at the frequencies (1, 0), (0, 1), (1, 1), (1, -1) / window."""
+    phase = 2 * np.pi / window * (np.arange(window) - window // 2)
+    flat, cos, sin = np.ones(window), np.cos(phase), np.sin(phase)
+
+    def filtered(values: np.ndarray, axis: int, *waves: np.ndarray) -> list[np.ndarray]:
+        return [ndimage.correlate1d(values, wave, axis, mode="nearest") for wave in waves]
+
+    # The waves are separable. A name's first letter is the wave along x, its second along y.
+    f, c, s = filtered(image, 1, flat, cos, sin)
+    fc, fs = filtered(f, 0, cos, sin)
+    cf, cc, cs = filtered(c, 0, flat, cos, sin)
+    sf, sc, ss = filtered(s, 0, flat, cos, sin)
+    return np.array([cf, fc, cc - ss, cc + ss, -sf, -fs, -sc - cs, cs - sc])
+
+
+def decorrelating_axes(window: int, correlation: float) -> np.ndarray:
+    """Eight rows that turn LPQ's eight parts into uncorrelated ones."""
+    if correlation == 0:
+        return np.eye(8)
     y, x = np.indices((window, window)).reshape(2, -1) - window // 2
     waves = np.exp(-2j * np.pi / window * np.array([x, y, x + y, x - y]))
-    filters = np.concatenate([waves.real, waves.imag])
-    if correlation > 0:
-        covariance = correlation ** np.hypot(x - x[:, None], y - y[:, None])
-        # Symmetry makes eigenvalues equal. Slightly unequal scales settle the eigenvectors.
-        filters *= 1 + 1e-6 * np.arange(8)[:, None]
-        _, axes = np.linalg.eigh(filters @ covariance @ filters.T)
-        # Signs follow a sum with unequal weights, since an axis's largest entries can tie.
-        filters = (axes * np.sign(np.sqrt(np.arange(2, 10)) @ axes)).T @ filters
-    return filters.reshape(8, window, window)
+    # Symmetry makes eigenvalues equal. Slightly unequal scales settle the eigenvectors.
+    scales = 1 + 1e-6 * np.arange(8)
+    filters = np.concatenate([waves.real, waves.imag]) * scales[:, None]
+    covariance = correlation ** np.hypot(x - x[:, None], y - y[:, None])
+    _, axes = np.linalg.eigh(filters @ covariance @ filters.T)
+    # Signs follow a sum with unequal weights, since an axis's largest entries can tie.
+    return (axes * np.sign(np.sqrt(np.arange(2, 10)) @ axes)).T * scales
 
 
 class GradientOrientations(ImageOperation):
-    """Gradient strength in each of several directions, compressed and pooled on a grid."""
+    """Gradient strength in each direction, and brightness, pooled on a grid of soft cells.
+
+    1. Resize to four pixels a cell, so that the image's size does not matter. Take square roots.
+    2. Share each pixel's gradient strength between the two nearest of `orientations` directions.
+    3. Pool each direction with Gaussian weights whose deviation is half a cell. Take square
+       roots, so that one strong edge cannot outweigh the rest, and scale the whole to sum 1.
+    4. Append the image of step 1, pooled likewise and scaled to sum `brightness`, unless that is 0.
+
+    A change of gain leaves the result unchanged.
+    """
 
     is_descriptor = True
 
-    def __init__(self, orientations: Cells = 8, grid: Grid = (8, 10)) -> None:
+    def __init__(
+        self,
+        orientations: Annotated[Count, Field(ge=2, le=32)] = 8,
+        grid: Grid = (8, 12),
+        brightness: Annotated[NonNegative, Field(le=100)] = 0.5,
+    ) -> None:
         self.orientations = orientations
         self.grid = grid
+        self.brightness = brightness
 
-    def _apply(self, image: np.ndarray) -> np.ndarray:
-        from facebench.imaging.resize import resized
+    def _transform(self, images: np.ndarray) -> np.ndarray:
+        across, down = (_soft_cells(cells) for cells in self.grid)
 
-        small = resized(image, (48, 56))
-        down, right = ndimage.sobel(small, 0), ndimage.sobel(small, 1)
-        angles = 2 * np.pi * np.arange(self.orientations) / self.orientations
-        maps = [(np.cos(a) * right - np.sin(a) * down).clip(min=0) ** 0.5 for a in angles]
-        return np.ravel([resized(strength, self.grid) for strength in maps])
+        def described(image: np.ndarray) -> np.ndarray:
+            low, high = image.min(), image.max()
+            # Clipping keeps a constant image constant. Signed images count up from their darkest.
+            small = resized(image, (across.shape[1], down.shape[1])).astype(np.float64)
+            levels = np.sqrt(small.clip(low, high) - min(low, 0))
+            strengths = _by_direction(*np.gradient(levels), self.orientations)
+            edges = _summing_to(1, np.sqrt(down @ strengths @ across.T))
+            if self.brightness == 0:
+                return edges
+            return np.concatenate([edges, _summing_to(self.brightness, down @ levels @ across.T)])
+
+        return for_each(described, images)
+
+
+def _soft_cells(cells: int) -> np.ndarray:
+    """Gaussian pooling weights along one side, of shape (cells, 4 cells)."""
+    pixel_centres, cell_centres = (np.arange(4 * cells) + 0.5) / 4, np.arange(cells) + 0.5
+    weights = np.exp(-0.5 * ((pixel_centres - cell_centres[:, None]) / 0.5) ** 2)
+    weights[weights < 1e-30] = 0  # Products of such tails would be subnormal, which is slow.
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _by_direction(down: np.ndarray, right: np.ndarray, orientations: int) -> np.ndarray:
+    """The gradient's length, shared linearly between directions: (orientations, height, width)."""
+    length = np.sqrt(down**2 + right**2).ravel()
+    position = np.arctan2(down, right).ravel() * (orientations / (2 * np.pi))
+    before = np.floor(position).astype(np.intp)
+    share = length * (position - before)
+    strengths, pixels = np.zeros((orientations, down.size)), np.arange(down.size)
+    # Directions past half a turn have negative positions, which index from the end.
+    strengths[before, pixels] = length - share
+    strengths[(before + 1) % orientations, pixels] = share
+    return strengths.reshape(orientations, *down.shape)
+
+
+def _summing_to(total: float, values: np.ndarray) -> np.ndarray:
+    return values.ravel() * (total / (values.sum() or 1))

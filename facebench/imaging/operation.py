@@ -105,4 +105,8 @@ class Augmentation(BaseEstimator):
     """Makes altered copies of training images: each of its operations makes one copy of each."""
 
     def operations(self) -> list[ImageOperation]:
+        check_parameters(self)
+        return self._operations()
+
+    def _operations(self) -> list[ImageOperation]:
         raise NotImplementedError
