@@ -52,7 +52,9 @@ class Faces:
     def describe(self) -> str:
         count, height, width = self.images.shape
         skipped = f"; skipped {len(self.skipped)} other file(s)" if self.skipped else ""
-        return f"{count} images of {len(self.people)} people, {width}x{height}{skipped}"
+        images = "1 image" if count == 1 else f"{count} images"
+        people = "1 person" if len(self.people) == 1 else f"{len(self.people)} people"
+        return f"{images} of {people}, {width}x{height}{skipped}"
 
 
 def _fingerprint(image: np.ndarray) -> str:

@@ -66,8 +66,6 @@ def _name(cell: str) -> str:
 def _columns(table: Table, chosen: Mapping[str, str]) -> tuple[int, int, int | None]:
     """The path, label and side columns: as chosen, else by heading, else by what they hold."""
     width = max(len(table.header), max(len(row.cells) for row in table.rows))
-    if width > 1000:
-        raise FacebenchError(f"{table.path} has {width:,} columns, so it is no list of images")
     given = {role: _chosen_column(table, role, name, width) for role, name in chosen.items()}
     free = [column for column in range(width) if column not in given.values()]
     path = given["path"] if "path" in given else _path_column(table, free)

@@ -18,6 +18,7 @@ from facebench.errors import FacebenchError
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _SAMPLE_ROWS = 50
+_SAMPLE_CHARACTERS = 50_000
 _INVISIBLE = str.maketrans("", "", "\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}")
 
 
@@ -71,11 +72,12 @@ def names_image(cell: str, list_path: Path) -> bool:
 def read_table(path: Path, encoding: str, headings: set[str]) -> Table:
     """The header and rows of a list. `headings` are the keys by which a header is known."""
     text = _text(path, encoding)
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate, path, headings))
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, path, headings))
     try:
         rows = list(islice(_rows(text, separator, path), limits.MAX_FILES + 1))
     except csv.Error as error:
-        raise FacebenchError(f"{path} is not a CSV file: {error}") from None
+        raise FacebenchError(f"{path} is not a CSV list of images: {error}") from None
     if len(rows) > limits.MAX_FILES:
         raise FacebenchError(f"{path} has more than the limit of {limits.MAX_FILES:,} rows")
     header, rows = _split_header(rows, path, headings)
@@ -103,7 +105,9 @@ def _text(path: Path, encoding: str) -> str:
 def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The rows that are neither empty nor comments."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for record in reader:
+    for record in filter(any, reader):
+        if len(record) > limits.MAX_LIST_COLUMNS:
+            raise csv.Error(f"line {reader.line_num} has over {limits.MAX_LIST_COLUMNS:,} cells")
         row = Row(reader.line_num, [cell.translate(_INVISIBLE).strip() for cell in record])
         if row.filled and not _is_comment(row.filled, path):
             yield row

@@ -48,6 +48,22 @@ def test_grey_survives_every_mode(encoded, mode, file_format):
     assert np.array_equal(image, PIXELS)
 
 
+@pytest.mark.parametrize("file_format", ["JPEG2000", "PCX", "TGA", "WEBP"])
+def test_rarer_formats(encoded, file_format):
+    assert np.array_equal(decode(encoded(PIXELS, file_format, lossless=True), "x"), PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("bits", "photometric", "pixels", "levels"),
+    [(12, 1, b"\x33\x3f\xff", [51, 255]), (16, 0, b"\0\0\xff\xff", [255, 0])],
+)
+def test_a_tiff_says_what_white_is(bits, photometric, pixels, levels):
+    tags = {256: 2, 257: 1, 258: bits, 262: photometric, 273: 8, 279: len(pixels)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    content = struct.pack("<4sI4sH", b"II*\0", 12, pixels, len(tags)) + entries + bytes(4)
+    assert decode(content, "x").tolist() == [levels]
+
+
 def test_colour_becomes_luma_and_a_palette_is_looked_up(encoded):
     indexed = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
     indexed.putpalette([255, 0, 0, 0, 255, 0, 0, 0, 255])

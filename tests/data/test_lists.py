@@ -72,6 +72,7 @@ def test_absolute_paths_and_odd_labels(load, tmp_path):
     ("text", "message"),
     [
         ("", "lists no images"),
+        pytest.param("a," * 1001, "line 1 has over 1,000 cells", id="wide"),
         ("path,label\n", "lists no images"),
         ("p/a/2.png\np/é x/1.png\n", "has no labels"),
         (CLEAN.replace(",7,", ",,"), "line 4 has no label"),
