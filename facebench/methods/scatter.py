@@ -84,7 +84,7 @@ class Scatter:
         if self.wide:
             return weights * (averages.toarray() - 1 / len(person))
         factor = weights * (averages @ self._rows - self._offset)
-        return factor if len(factor) <= factor.shape[1] else np.linalg.qr(factor, mode="r")
+        return factor if len(factor) <= factor.shape[1] else np.linalg.qr(factor).R
 
     @property
     def rank(self) -> int:
@@ -102,7 +102,7 @@ class Scatter:
         values, vectors = descending_eigh(self.matrix)
         scale, done = self.energy, 0
         while True:
-            done += np.count_nonzero(values[done:] > max(TRUSTED * scale, self.floor**2))
+            done += int(np.sum(values[done:] > max(TRUSTED * scale, self.floor**2)))
             if done >= most or TRUSTED * scale <= self.floor**2:
                 return values[: min(done, most)], vectors[: min(done, most)]
             found, rest = vectors[:done], vectors[done:]

@@ -62,7 +62,7 @@ class SVM(Classifier):
             support, duals, intercepts = self._train(rows[members], person[members])
             weights[np.ix_(members[support], people)] = duals
             self.intercepts_[np.ix_(people, people)] = intercepts
-        support = order[weights.any(axis=1)[order]]
+        support = order[np.count_nonzero(weights, axis=1)[order] > 0]
         self.weights_ = weights = weights[support]
         self.support_vectors_ = rows[support]
         self.n_support_ = np.bincount(person[support], minlength=count)
