@@ -32,17 +32,28 @@ Size = tuple[Side, Side]  # width, height
 
 
 @cache
-def _adapter(factory: Callable[..., Any], name: str) -> TypeAdapter[Any]:
+def declared_type(factory: Callable[..., Any], name: str) -> Any:
     function = factory.__init__ if inspect.isclass(factory) else factory
-    annotation = get_type_hints(function, include_extras=True).get(name, Any)
-    settings = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
-    return TypeAdapter(annotation, config=settings)
+    try:
+        return get_type_hints(function, include_extras=True).get(name, Any)
+    except NameError:  # A plug-in's annotations may name what only a type checker imports.
+        return Any
 
 
 def checked(factory: Callable[..., Any], name: str, value: object) -> Any:
     """`value`, converted to the type that `factory` declares for its parameter `name`."""
+    return converted(value, declared_type(factory, name), name)
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    settings = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+    return TypeAdapter(annotation, config=settings)
+
+
+def converted(value: object, annotation: Any, name: str) -> Any:
     try:
-        return _adapter(factory, name).validate_python(value)
+        return _adapter(annotation).validate_python(value)
     except ValidationError as error:
         causes = dict.fromkeys(
             problem["msg"].removeprefix("Value error, ").removeprefix("Input ")

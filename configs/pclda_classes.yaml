@@ -1,0 +1,39 @@
+# Yeom 2012, Figures 4 and 5: sharp faces of 10 to 40 people, under both decision rules.
+title: Photon-counting LDA with 10 to 40 people
+data: {kind: orl, people: {each: [10, 20, 30, 40]}}
+split: {kind: first, train: 3}
+model:
+  features:
+    each:  # The paper's equation 8 does not subtract the training mean.
+      Pc-LDA: {kind: pclda, n_photons: 1e5}
+      Fisherfaces: {kind: fisherfaces, center: false}
+      Eigenfaces: {kind: eigenfaces, n_components: c-1, center: false}
+  classifier: {kind: nearest_mean, metric: {each: [euclidean, cosine]}}
+figures:
+  - {kind: bars, name: classes, x: people, y: [p_d, p_fa], series: features, panels: metric}
+claims:
+  - says: Pc-LDA beats Fisherfaces on sharp faces, by Euclidean distance
+    where: {metric: euclidean}
+    better: {features: Pc-LDA}
+    than: {features: Fisherfaces}
+    over: people
+  - says: Pc-LDA beats Eigenfaces on sharp faces, by Euclidean distance
+    where: {metric: euclidean}
+    better: {features: Pc-LDA}
+    than: {features: Eigenfaces}
+    over: people
+  - says: Pc-LDA beats Fisherfaces on sharp faces, by correlation
+    where: {metric: cosine}
+    better: {features: Pc-LDA}
+    than: {features: Fisherfaces}
+    over: people
+  - says: Pc-LDA beats Eigenfaces on sharp faces, by correlation
+    where: {metric: cosine}
+    better: {features: Pc-LDA}
+    than: {features: Eigenfaces}
+    over: people
+  - says: Correlation suits Pc-LDA better than Euclidean distance
+    where: {features: Pc-LDA}
+    better: {metric: cosine}
+    than: {metric: euclidean}
+    over: people

@@ -1,0 +1,153 @@
+"""Intervals and tests in which the person, not the image or the repeat, is the unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special, stats
+
+from facebench.analysis.tally import Tally
+
+ALPHA = 0.05
+RESAMPLES = 2000
+SIGN_FLIPS = 19_999
+SEED = 0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float = 1.0  # two-sided, against the other side of the claim's boundary
+    agrees: bool = False  # whether the estimate lies on the claimed side
+    effect_size: float = np.nan
+
+    def verdict(self, adjusted_p_value: float) -> str:
+        if adjusted_p_value >= ALPHA:
+            return "inconclusive"
+        return "supported" if self.agrees else "contradicted"
+
+
+def interval(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval, at the number of independent decisions that the bootstrap finds.
+
+    Percentiles of the bootstrap cover too seldom when a few people make all of the errors,
+    and have no width when nobody makes one.
+    """
+    rate = np.clip(tally.value / tally.top, 0, 1)
+    pull = _critical(tally.weights) ** 2 / _effective_decisions(tally)
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    low, high = np.clip(centre - reach, 0, rate), np.clip(centre + reach, rate, 1)
+    return low * tally.top, high * tally.top
+
+
+def lies_between(tally: Tally, bounds: tuple[float, float]) -> Evidence:
+    """The score test that `interval` inverts, against the nearer bound."""
+    value, top, decisions = float(tally.value), tally.top, _effective_decisions(tally)
+    # Nothing lies beyond a measure's own limits, so a bound there needs no test.
+    distances = [
+        abs(value - bound) * np.sqrt(decisions / (bound * (top - bound)))
+        for bound in bounds
+        if 0 < bound < top
+    ]
+    low, high = interval(tally)
+    p_value = _p_value(min(distances, default=np.inf), tally.weights)
+    return Evidence(value, float(low), float(high), p_value, bounds[0] <= value <= bounds[1])
+
+
+def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = None) -> Evidence:
+    """Whether `first - second`, paired by person, is positive or else lies within `bounds`."""
+    both = Tally.mean([first, second])
+    estimate = round(float(first.value - second.value), 14)
+    # Centring keeps a person who is tested more often on one side from counting as a difference.
+    differences = 2 * (
+        Tally.mean([_centred(first, both.value), _centred(second, both.value, -1)]).shares
+    )
+    paired = Tally(differences, both.weights, both.decisions)
+    # With no disagreement in n decisions, the true rate of disagreement can still be 3 / n.
+    error = float(np.maximum(_standard_error(paired), 1.5 * both.top / both.decisions))
+    reach = _critical(both.weights) * error
+    tested = both.weights > 0
+    if bounds is None:
+        p_value, agrees = _sign_flip_test(differences[tested]), estimate > 0
+    else:
+        distance = min(abs(estimate - bound) for bound in bounds) / max(error, 1e-300)
+        p_value, agrees = _p_value(distance, both.weights), bounds[0] <= estimate <= bounds[1]
+    effect_size = _standardised_mean(differences[tested] / both.weights[tested])
+    return Evidence(estimate, estimate - reach, estimate + reach, p_value, agrees, effect_size)
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """P-values adjusted so that the chance of any false verdict among them stays within ALPHA."""
+    order = np.argsort(p_values, kind="stable")
+    stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]
+
+
+def _centred(tally: Tally, centre: np.ndarray, sign: int = 1) -> Tally:
+    return Tally(sign * (tally.shares - centre * tally.weights), tally.weights, tally.decisions)
+
+
+@lru_cache(maxsize=4)
+def _resamples(people: int) -> np.ndarray:
+    """How often each person is drawn in each bootstrap sample: (people, RESAMPLES)."""
+    draws = stats.multinomial(people, np.full(people, 1 / people), seed=SEED).rvs(RESAMPLES)
+    return draws.T.astype(float)
+
+
+def _standard_error(tally: Tally) -> np.ndarray:
+    tested = tally.weights > 0
+    people = int(tested.sum())
+    if people < 2:
+        return np.full(tally.value.shape, np.nan)
+    draws = _resamples(people)
+    values = tally.shares[..., tested] @ draws / (tally.weights[tested] @ draws)
+    return values.std(axis=-1) * np.sqrt(people / (people - 1))
+
+
+def _effective_decisions(tally: Tally) -> np.ndarray:
+    """How many independent decisions would be as precise (Korn and Graubard's design effect)."""
+    spread = tally.value * (tally.top - tally.value)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        decisions = np.where(spread > 1e-12, spread / _standard_error(tally) ** 2, np.inf)
+    return np.minimum(decisions, tally.decisions)
+
+
+def _critical(weights: np.ndarray) -> float:
+    return float(special.stdtrit(np.count_nonzero(weights) - 1, 1 - ALPHA / 2))
+
+
+def _p_value(distance: float, weights: np.ndarray) -> float:
+    p_value = 2 * special.stdtr(np.count_nonzero(weights) - 1, -distance)
+    return float(np.nan_to_num(p_value, nan=1))
+
+
+def _sign_flip_test(differences: np.ndarray) -> float:
+    """If neither method is better, each person's difference could as well have the other sign."""
+    generator = np.random.default_rng(SEED)
+    differences = differences[np.abs(differences) > 1e-14]
+    if len(differences) < 2:
+        return 1.0
+
+    def flipped(size: tuple[int, ...]) -> np.ndarray:
+        return differences * (2 * generator.integers(2, size=size, dtype=np.int8) - 1)
+
+    test = stats.monte_carlo_test(
+        differences,
+        flipped,
+        # Rounded, so that sums which tie are seen to tie.
+        lambda sample, axis: np.abs(sample.sum(axis=axis)).round(12),
+        n_resamples=SIGN_FLIPS,
+        batch=2000,
+        alternative="greater",
+    )
+    return float(test.pvalue)
+
+
+def _standardised_mean(differences: np.ndarray) -> float:
+    """Cohen's d_z."""
+    spread = differences.std(ddof=1) if len(differences) > 1 else 0
+    return float(differences.mean() / spread) if spread > 1e-12 else np.nan

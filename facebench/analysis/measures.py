@@ -1,0 +1,158 @@
+"""Identification and verification measures, all from one matrix of scores."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facebench.analysis.tally import Tally
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How well each test image matches each enrolled person; higher is better.
+
+    Among equal scores the earlier person ranks first. Images of people who are not enrolled
+    count towards the open-set rate alone.
+    """
+
+    values: np.ndarray  # (images, enrolled)
+    person: np.ndarray  # (images,) who each image shows, from 0 to `people`
+    enrolled: np.ndarray  # (enrolled,) the person of each column
+    people: int
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return np.isin(self.person, self.enrolled)
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """Test images of each enrolled person."""
+        return self._per_person(np.ones(len(self._truth)))
+
+    @cached_property
+    def correct(self) -> np.ndarray:
+        return self._per_person(self._rank == 1)
+
+    def error(self) -> Tally:
+        return Tally.rate(self.tested - self.correct, self.tested)
+
+    def detection_rates(self) -> np.ndarray:
+        """P_D of each person (Yeom's equation 10); NaN without test images."""
+        return _ratio(self.correct, self.tested)
+
+    def false_alarm_rates(self) -> np.ndarray:
+        """P_FA of each person (Yeom's equation 11); NaN if not enrolled."""
+        alarms = np.bincount(self._decided, self._rank > 1, self.people)
+        return _ratio(alarms, self._others)
+
+    def detection(self) -> Tally:
+        """P_D, averaged over people."""
+        return self._averaged(np.nan_to_num(self.detection_rates()), np.sum(self.tested > 0), 1)
+
+    def false_alarm(self) -> Tally:
+        """P_FA, averaged over people. An alarm is charged to the person in the image."""
+        cost = np.nan_to_num(_ratio(self._rank > 1, self._others[self._decided]))
+        return self._averaged(
+            self._per_person(cost), np.count_nonzero(self._others), len(self.enrolled) - 1
+        )
+
+    def within_ranks(self, ranks: Sequence[int]) -> Tally:
+        """The CMC curve: how often the right person is among the first k."""
+        return self._rates([self._rank <= rank for rank in ranks])
+
+    def verification_rates(self, false_accept_rates: Sequence[float]) -> Tally:
+        """The ROC curve: genuine scores accepted, at thresholds that accept few enough others."""
+        thresholds = _thresholds(self._impostors, false_accept_rates)
+        return self._rates([self._genuine > threshold for threshold in thresholds])
+
+    def open_set_rates(self, false_accept_rates: Sequence[float]) -> Tally:
+        """Known people accepted and named rightly, while few enough strangers are accepted."""
+        strangers = np.sort(self.values[~self.known].max(axis=1))
+        thresholds = _thresholds(strangers, false_accept_rates)
+        return self._rates([(self._genuine > limit) & (self._rank == 1) for limit in thresholds])
+
+    def equal_error(self) -> Tally:
+        """Where the ROC curve, its points joined by straight lines, has FAR = FRR."""
+        threshold, part = _equal_error_point(np.sort(self._genuine), self._impostors)
+        genuine = (self._genuine > threshold) + part * (self._genuine == threshold)
+        anyone = (self._closed > threshold).sum(1) + part * (self._closed == threshold).sum(1)
+        false_accepts = (anyone - genuine) / (len(self.enrolled) - 1)
+        return Tally.rate(self._per_person((1 - genuine + false_accepts) / 2), self.tested)
+
+    @cached_property
+    def _closed(self) -> np.ndarray:
+        return self.values if self.known.all() else self.values[self.known]
+
+    @cached_property
+    def _truth(self) -> np.ndarray:
+        return self.person[self.known]
+
+    @cached_property
+    def _decided(self) -> np.ndarray:
+        return self.enrolled[self._closed.argmax(axis=1)]
+
+    @cached_property
+    def _column(self) -> np.ndarray:
+        column = np.zeros(self.people, dtype=int)
+        column[self.enrolled] = np.arange(len(self.enrolled))
+        return column[self._truth, None]
+
+    @cached_property
+    def _genuine(self) -> np.ndarray:
+        return np.take_along_axis(self._closed, self._column, axis=1)[:, 0]
+
+    @cached_property
+    def _impostors(self) -> np.ndarray:
+        impostors = self._closed[np.arange(len(self.enrolled)) != self._column]
+        impostors.sort()
+        return impostors
+
+    @cached_property
+    def _rank(self) -> np.ndarray:
+        genuine, earlier = self._genuine[:, None], np.arange(len(self.enrolled)) < self._column
+        return 1 + np.sum((self._closed > genuine) | ((self._closed == genuine) & earlier), axis=1)
+
+    @cached_property
+    def _others(self) -> np.ndarray:
+        """For each enrolled person, the test images of everyone else."""
+        return np.isin(np.arange(self.people), self.enrolled) * (len(self._truth) - self.tested)
+
+    def _per_person(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._truth, values, self.people)
+
+    def _rates(self, hits: list[np.ndarray]) -> Tally:
+        return Tally.rate(np.array([self._per_person(hit) for hit in hits]), self.tested)
+
+    def _averaged(self, sums: np.ndarray, count: int | np.integer, chances: int) -> Tally:
+        present = self.tested > 0
+        return Tally(sums / count, present / present.sum(), len(self._truth) * chances)
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+
+
+def _thresholds(ascending: np.ndarray, rates: Sequence[float]) -> np.ndarray:
+    """For each rate, the lowest threshold that at most that fraction of the scores exceed."""
+    # The small term keeps 0.29 * 100 from rounding down to 28.
+    allowed = np.floor(np.asarray(rates) * len(ascending) + 1e-9).astype(int)
+    return np.where(allowed < len(ascending), ascending.take(-1 - allowed, mode="wrap"), -np.inf)
+
+
+def _equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[float, float]:
+    """The threshold, and the part of the scores tied with it to accept. Both inputs ascend."""
+
+    def excess(threshold: float, accept_ties: bool = False) -> float:
+        """FRR - FAR, which rises with the threshold."""
+        rejected = (
+            scores.searchsorted(threshold, "left" if accept_ties else "right") / len(scores)
+            for scores in (genuine, impostors)
+        )
+        return float(sum(rejected)) - 1
+
+    crossings = ((scores, bisect_left(scores, 0, key=excess)) for scores in (genuine, impostors))
+    threshold = min(scores[index] for scores, index in crossings if index < len(scores))
+    return threshold, excess(threshold) / (excess(threshold) - excess(threshold, True))

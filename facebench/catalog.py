@@ -1,0 +1,56 @@
+"""Every built-in `kind`, and the class behind it. Classes are imported when first used."""
+
+from pkgutil import resolve_name
+
+SOURCES = {
+    "orl": "data.sources:ORL",
+    "folder": "data.sources:Folder",
+    "list": "data.sources:ImageList",
+    "matrix": "data.sources:Matrix",
+    "gaussians": "data.gaussians:Gaussians",
+}
+
+SPLITS = {
+    "first": "data.splits:First",
+    "random": "data.splits:Random",
+    "k_fold": "data.splits:KFold",
+    "leave_one_out": "data.splits:LeaveOneOut",
+    "listed": "data.splits:Listed",
+}
+
+STEPS = {
+    "defocus": "imaging.blur:Defocus",
+    "motion": "imaging.blur:Motion",
+    "gaussian_blur": "imaging.blur:GaussianBlur",
+    "low_resolution": "imaging.damage:LowResolution",
+    "jpeg": "imaging.damage:Jpeg",
+    "resize": "imaging.resize:Resize",
+    "standardize": "imaging.photometric:Standardize",
+    "equalize": "imaging.photometric:Equalize",
+    "unit_sum": "imaging.photometric:UnitSum",
+    "tan_triggs": "imaging.photometric:TanTriggs",
+    "lighting": "imaging.lighting:Lighting",
+    "photon_counting": "imaging.noise:PhotonCounting",
+    "gaussian_noise": "imaging.noise:GaussianNoise",
+    "occlusion": "imaging.damage:Occlusion",
+    "mirror": "imaging.augment:Mirror",
+    "shift": "imaging.augment:Shift",
+    "scale": "imaging.augment:Scale",
+    "rotate": "imaging.augment:Rotate",
+    "blur": "imaging.augment:Blur",
+    "lbp": "imaging.descriptors:LBP",
+    "lpq": "imaging.descriptors:LPQ",
+    "gradients": "imaging.descriptors:GradientOrientations",
+    "eigenfaces": "methods.eigenfaces:Eigenfaces",
+    "fisherfaces": "methods.fisherfaces:Fisherfaces",
+    "pclda": "methods.pclda:PhotonCountingLDA",
+    "nearest_mean": "methods.nearest:NearestMean",
+    "nearest_neighbor": "methods.nearest:NearestNeighbor",
+    "rda": "methods.rda:RDA",
+    "rda_cv": "methods.rda:RDACV",
+    "svm": "methods.svm:SVM",
+}
+
+
+def imported(address: str) -> type:
+    return resolve_name(f"facebench.{address}")

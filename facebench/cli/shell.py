@@ -1,0 +1,54 @@
+"""What the commands share: options, messages and the way they fail."""
+
+import logging
+from typing import Any
+
+import click
+
+from facebench.errors import FacebenchError
+
+data_option = click.option(
+    "--data",
+    metavar="PATH",
+    help="A folder, zip, CSV list, .mat or .npz, in place of the config's.",
+)
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a dotted config key."
+)
+pick_option = click.option(
+    "--pick", multiple=True, metavar="COLUMN=VALUE", help="Choose one branch of a sweep."
+)
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE", help="Python file that registers kinds."
+)
+
+
+class Shell(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log, handler = logging.getLogger("facebench"), _Messages()
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except FacebenchError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # Click ends quietly when a reader such as `head` has had enough.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except MemoryError:
+            raise click.ClickException("out of memory; try a smaller data.size") from None
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. Earlier results are whole; a rerun resumes.", err=True)
+            ctx.exit(130)
+        finally:
+            log.removeHandler(handler)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)

@@ -1,0 +1,62 @@
+"""The commands that fetch data, list what exists and manage the cache."""
+
+import inspect
+import textwrap
+
+import click
+
+from facebench.cli.shell import plugin_option
+
+
+@click.command("fetch-orl")
+@click.option("--from", "source", metavar="PATH_OR_URL", help="A folder, zip archive or URL.")
+@click.option("--to", metavar="DIR", help="Where to put the images.  [default: the cache]")
+def fetch_orl(source: str | None, to: str | None) -> None:
+    """Fetch and verify the ORL faces."""
+    from facebench.data.orl import fetch_orl
+
+    click.echo(fetch_orl(source, to))
+
+
+@click.command("list")
+@plugin_option
+def list_kinds(plugins: tuple[str, ...]) -> None:
+    """List the shipped studies, and every kind with its keys."""
+    from facebench import catalog
+    from facebench.experiment.document import read_document
+    from facebench.experiment.kinds import Kind, Role
+    from facebench.experiment.plugins import find_kind, kind_names, load_plugins
+    from facebench.experiment.shipped import shipped_studies
+
+    load_plugins(plugins)
+    click.echo("Studies")
+    for name, path in shipped_studies().items():
+        click.echo(f"  {name:18}{read_document(path).plain()['title']}")
+    groups = {
+        title: [Kind(name, catalog.imported(address)) for name, address in table.items()]
+        for title, table in (("Data", catalog.SOURCES), ("Splits", catalog.SPLITS))
+    }
+    steps = [find_kind(name) for name in kind_names()]
+    for role in Role:
+        groups[f"{role.value.capitalize()}s"] = [kind for kind in steps if role in kind.roles]
+    for title, kinds in groups.items():
+        click.echo(f"\n{title}")
+        for kind in kinds:
+            summary = (inspect.getdoc(kind.declared_in) or "").partition("\n")[0]
+            click.echo(f"  {kind.name:17} {summary}")
+            if keys := ", ".join(kind.keys_with_defaults()):
+                click.echo(textwrap.indent(textwrap.fill(keys, 80), " " * 20))
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Delete the finished work. The ORL faces stay.")
+def cache(clear: bool) -> None:
+    """Show or clear the cache of finished work. FACEBENCH_CACHE moves it."""
+    from facebench.experiment.cache import entries
+    from facebench.files import cache_folder
+
+    sizes = {path: path.stat().st_size for path in entries()}
+    for path in sizes if clear else ():
+        path.unlink(missing_ok=True)
+    summary = f"{len(sizes):,} entries, {sum(sizes.values()) / 1e6:,.1f} MB"
+    click.echo(f"{cache_folder()}: {'cleared ' * clear}{summary}")

@@ -1,0 +1,99 @@
+"""From config sections to checked objects: a constructor's parameters are its keys."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from facebench import catalog
+from facebench.errors import listing, suggestion
+from facebench.experiment.document import Node
+from facebench.experiment.kinds import REQUIRED, Kind, Role, Step
+from facebench.experiment.plugins import described, find_kind
+from facebench.parameters import checked, converted, declared_type
+
+
+def arguments(kind: Kind, node: Node, others: Iterable[str] = ()) -> dict[str, Any]:
+    """The values in `node`, checked against `kind`. Keys in `others` are left to the caller."""
+    required = [name for name, default in kind.defaults.items() if default is REQUIRED]
+    entries = node.mapping([*kind.defaults, *others], required)
+    return {
+        key: read_value(child, declared_type(kind.declared_in, key))
+        for key, child in entries.items()
+        if key in kind.defaults
+    }
+
+
+def read_value(node: Node, annotation: Any) -> Any:
+    with node.blamed():
+        value = converted(node.plain(), annotation, "the value")
+    return node.folder / value.expanduser() if isinstance(value, Path) else value
+
+
+def bind(factory: Any, node: Node, others: Iterable[str] = ()) -> Any:
+    values = arguments(Kind("", factory), node, others)
+    with node.blamed():
+        return factory(**values)
+
+
+def bind_kind(choices: dict[str, str], node: Node, others: Iterable[str] = ()) -> Any:
+    """Build whichever of the catalog's `choices` the section's `kind` names."""
+    node, name = _spelled_out(node)
+    if name.value not in choices:
+        raise name.error(f"unknown kind '{name.value}'; {suggestion(name.value, choices)}")
+    return bind(catalog.imported(choices[name.value]), node, ["kind", *others])
+
+
+def read_step(node: Node, roles: Iterable[Role]) -> Step:
+    node, name = _spelled_out(node)
+    with name.blamed():
+        kind = find_kind(name.value)
+    if not kind.roles & set(roles):
+        raise name.error(
+            f"'{kind.name}' is of type {listing(role.value for role in kind.roles)}, "
+            f"and this stage takes: {listing(role.value for role in roles)}"
+        )
+    # Defaults are written out, so that a saved model does not change when a default does.
+    defaults = {}
+    for key, default in kind.defaults.items():
+        with suppress(ValueError):
+            if _is_plain(default):
+                defaults[key] = checked(kind.declared_in, key, default)
+    step = Step(kind, defaults | arguments(kind, node, ["kind"]))
+    try:
+        # scikit-learn's own estimators declare their ranges this way.
+        if hasattr(estimator := step.make(), "_parameter_constraints"):
+            estimator._validate_params()
+    except Exception as error:
+        raise node.error(described(error)) from error
+    return step
+
+
+def read_steps(node: Node | None, roles: Iterable[Role]) -> tuple[Step, ...]:
+    """A step, or a list of them. A sweep's branch may put a list inside the list."""
+    if node is None or node.value in (None, "none"):
+        return ()
+    if isinstance(node.value, list):
+        return tuple(step for item in node.value for step in read_steps(item, roles))
+    return (read_step(node, roles),)
+
+
+def _spelled_out(node: Node) -> tuple[Node, Node]:
+    """The section and its `kind`. A bare name is short for {kind: name}."""
+    if isinstance(node.value, str):
+        return node.holding({"kind": node}), node
+    entries = node.mapping()
+    if "kind" not in entries:
+        for key, child in entries.items():
+            if (hint := suggestion(key, ["kind", "each", "tune"])).endswith("?"):
+                raise child.error(f"unexpected key '{key}'" + f"; {hint}" * (key not in hint))
+        raise node.error("'kind' is missing")
+    if not isinstance(entries["kind"].value, str):
+        raise entries["kind"].error("should be the name of a kind; `facebench list` shows them")
+    return node, entries["kind"]
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | None)

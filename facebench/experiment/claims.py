@@ -1,0 +1,117 @@
+"""Claims: read from a config, and judged on a study's results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from facebench.analysis.inference import Evidence, exceeds, holm, lies_between
+from facebench.analysis.tally import Tally
+from facebench.errors import listing, suggestion
+from facebench.experiment.binding import read_value
+from facebench.experiment.document import Node
+from facebench.experiment.selection import Grid, Unmatched
+from facebench.parameters import Number
+from facebench.results.layout import matches, varying
+from facebench.results.vocabulary import LOWER_IS_BETTER
+
+KEYS = ("says", "where", "better", "than", "measure", "between", "over", "relative_to")
+COLUMNS = (
+    *("says", "estimate", "low", "high", "p_value", "verdict"),
+    *("measure", "test", "effect_size", "p_unadjusted"),
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    says: str
+    measure: str
+    sides: tuple[list[int], ...]  # trials to average: one set, or the better and the worse
+    baselines: tuple[list[int], ...]  # for each side, trials whose result is subtracted from it
+    between: tuple[float, float] | None
+
+    def evidence(self, tallies: Mapping[int, Mapping[str, Tally]]) -> Evidence:
+        try:
+            sides, baselines = (
+                [Tally.mean([tallies[i][self.measure] for i in trials]) for trials in sets]
+                for sets in (self.sides, self.baselines)
+            )
+        except KeyError:  # A trial failed.
+            return Evidence()
+        if self.between and len(sides) == 1:
+            return lies_between(sides[0], self.between)
+        if baselines:
+            sides = [side.plus(other) for side, other in zip(sides, baselines[::-1], strict=True)]
+        first, second = reversed(sides) if self.measure in LOWER_IS_BETTER else sides
+        return exceeds(first, second, self.between)
+
+
+def read_claim(node: Node, grid: Grid, measures: Sequence[str]) -> Claim:
+    entries = node.mapping(KEYS, ["says"])
+    compares = "better" in entries or "than" in entries
+    if not compares and "between" not in entries:
+        raise node.error("a claim needs 'better' and 'than', or 'between'")
+    node.mapping(KEYS, ["better", "than"] if compares or "relative_to" in entries else [])
+    measure = read_value(entries["measure"], str) if "measure" in entries else "error"
+    if measure not in measures:
+        raise entries["measure"].error(f"unknown measure; {suggestion(measure, measures)}")
+    where, over = grid.selection(entries.get("where")), grid.columns(entries.get("over"))
+    parts = [entries["better"], entries["than"]] if compares else [None]
+    sides = tuple(_side(part or node, grid, where, grid.selection(part), over) for part in parts)
+    if compares and set(sides[0]) & set(sides[1]):
+        raise node.error("'better' and 'than' name the same trial", Unmatched)
+    baselines: tuple[list[int], ...] = ()
+    if base := entries.get("relative_to"):
+        moved = where | grid.selection(base)
+        baselines = tuple(_side(base, grid, moved, grid.selection(part), over) for part in parts)
+        if baselines == sides:
+            raise base.error("should change a column that 'where' fixes", Unmatched)
+    between = _bounds(entries["between"], measure) if "between" in entries else None
+    return Claim(read_value(entries["says"], str), measure, sides, baselines, between)
+
+
+def judge(
+    claims: Sequence[Claim], tallies: Mapping[int, Mapping[str, Tally]]
+) -> list[dict[str, Any]]:
+    """The rows of claims.csv."""
+    findings = [claim.evidence(tallies) for claim in claims]
+    adjusted = holm([evidence.p_value for evidence in findings])
+    return [
+        asdict(evidence)
+        | {"says": claim.says, "measure": claim.measure, "p_unadjusted": evidence.p_value}
+        | {"p_value": p_value, "verdict": evidence.verdict(p_value)}
+        | {"test": "lead" if len(claim.sides) == 2 else "level"}
+        for claim, evidence, p_value in zip(claims, findings, adjusted, strict=True)
+    ]
+
+
+def _side(
+    node: Node,
+    grid: Grid,
+    where: dict[str, list[str]],
+    own: dict[str, list[str]],
+    over: Sequence[str],
+) -> list[int]:
+    wanted = where | own
+    found = [i for i, row in enumerate(grid.rows) if matches(row, wanted, strictly=True)]
+    if not found and own:  # This side's branch may lack a column of `where`.
+        rows = enumerate(grid.rows)
+        found = [i for i, row in rows if matches(row, own, strictly=True) and matches(row, wanted)]
+    if not found:
+        raise node.error("matches no trial", Unmatched)
+    free = [column for column in grid.labels if column not in (*wanted, *over)]
+    if loose := varying([grid.rows[index] for index in found], free):
+        raise node.error(
+            f"is ambiguous: it matches {len(found)} trials that differ in {listing(loose)}; "
+            "fix that in 'where', or average it with 'over'",
+            Unmatched,
+        )
+    return found
+
+
+def _bounds(node: Node, measure: str) -> tuple[float, float]:
+    low, high = read_value(node, tuple[Number, Number])
+    if low >= high:
+        raise node.error("should be [low, high], with low below high")
+    if measure != "angle" and max(-low, high) > 1:
+        raise node.error(f"{measure} is a fraction, so write 12% as 0.12")
+    return low, high

@@ -1,0 +1,93 @@
+"""Jobs on dask.distributed. Data and plug-ins travel with them, so workers need no shared disk."""
+
+import logging
+from concurrent.futures import CancelledError
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import cloudpickle
+from distributed import Client, KilledWorker, as_completed
+from threadpoolctl import threadpool_limits
+
+from facebench.errors import FacebenchError
+from facebench.experiment.fingerprint import own_code, versions
+from facebench.experiment.job import Dataset, work
+from facebench.experiment.outcome import Outcome
+from facebench.experiment.plugins import described
+from facebench.experiment.workers import RERUN, Finished, Jobs
+
+log = logging.getLogger("facebench")
+
+CONNECT_SECONDS = 10
+
+
+def on_cluster(address: str, jobs: Jobs) -> Finished:
+    if not jobs:
+        return
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FacebenchError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            yield from _finished(client, jobs)
+        except FacebenchError:
+            raise
+        except (KilledWorker, CancelledError, OSError) as error:
+            cause = described(error).splitlines()[0]
+            raise FacebenchError(f"the cluster lost its work ({cause}); {RERUN}") from None
+        except ImportError as error:
+            raise FacebenchError(f"a worker lacks a module that the study needs: {error}") from None
+
+
+def _finished(client: Any, jobs: Jobs) -> Finished:
+    if not client.nthreads():
+        log.info("Waiting for a worker to join the cluster.")
+        client.wait_for_workers(1)
+    # Checked before any data is sent. Each job checks again, for workers that join later.
+    client.run(_check_code, _code())
+    distinct = {id(dataset): dataset for _, dataset in jobs}
+    sent = client.scatter(list(distinct.values()), broadcast=True, hash=False)
+    remote, waiting, running = dict(zip(distinct, sent, strict=True)), iter(jobs), {}
+    completed = as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        """Keep every thread busy, without piling up results on the workers."""
+        room = 2 * sum(client.nthreads().values()) + 1 - len(running)
+        for job, dataset in islice(waiting, max(0, room)):
+            # As bytes, since Dask would take a job's tuples for tasks of its own.
+            payload = cloudpickle.dumps(job)
+            future = client.submit(_work, payload, remote[id(dataset)], _code(), pure=False)
+            running[future] = job
+            completed.add(future)
+
+    top_up()
+    for future in completed:
+        job, results = running.pop(future), future.result()
+        top_up()
+        yield job, results
+
+
+def _work(payload: bytes, dataset: Dataset, code: dict[str, str]) -> list[Outcome | str]:
+    _check_code(code)
+    _use_one_thread()
+    return work(cloudpickle.loads(payload), dataset)
+
+
+@cache
+def _use_one_thread() -> None:
+    threadpool_limits(1)
+
+
+def _code() -> dict[str, str]:
+    return versions() | {"facebench's source": own_code()[:12]}
+
+
+def _check_code(expected: dict[str, str]) -> None:
+    for name, found in _code().items():
+        if found != expected[name]:
+            raise FacebenchError(
+                f"a worker has {name} {found}, and this machine {expected[name]}; "
+                "install the same versions everywhere"
+            )

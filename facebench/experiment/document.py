@@ -1,0 +1,143 @@
+"""A YAML config as plain values that remember where they were written."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from facebench.errors import FacebenchError, suggestion
+
+MAX_BYTES = 250_000
+MAX_DEPTH = 40
+MAX_VALUES = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    value: Any  # a scalar, a list of nodes or a dict of nodes
+    origin: str  # such as "study.yaml, line 3"
+    keys: tuple[str | int, ...]
+    folder: Path  # what a relative path here starts from
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin}: {'.'.join(map(str, self.keys))}" if self.keys else self.origin
+
+    def error(self, cause: object, kind: type[FacebenchError] = FacebenchError) -> FacebenchError:
+        return kind(f"{self.place}: {cause}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Say that an error in the block lies here."""
+        try:
+            yield
+        except FacebenchError as error:
+            raise self.error(error, type(error)) from None
+
+    def holding(self, value: Any) -> "Node":
+        return replace(self, value=value)
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: child.plain() for key, child in self.value.items()}
+        if isinstance(self.value, list):
+            return [child.plain() for child in self.value]
+        return self.value
+
+    def mapping(
+        self, allowed: Iterable[str] | None = None, required: Iterable[str] = ()
+    ) -> dict[str, "Node"]:
+        if not isinstance(self.value, dict | None):
+            raise self.error(f"should be a mapping of keys to values, not {self.plain()!r:.60}")
+        entries = self.value or {}
+        valid = list(entries if allowed is None else allowed)
+        for key, child in entries.items():
+            if key not in valid:
+                raise child.error(f"unknown key '{key}'; {suggestion(key, valid)}")
+        for key in required:
+            if key not in entries:
+                raise self.error(f"'{key}' is missing")
+        return dict(entries)
+
+    def sequence(self) -> list["Node"]:
+        """The items of a list. One item may be written without the brackets."""
+        if self.value is None:
+            return []
+        return self.value if isinstance(self.value, list) else [self]
+
+
+def read_document(path: Path) -> Node:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise FacebenchError(f"{path}: a config may have at most {MAX_BYTES:,} bytes")
+    return parse(content, str(path), (), path.parent, numbered=True)
+
+
+def parse(
+    text: str | bytes, name: str, keys: tuple[str, ...], folder: Path, numbered: bool = False
+) -> Node:
+    def origin(line: int) -> str:
+        return f"{name}, line {line + 1}" if numbered else name
+
+    yaml = YAML()
+    yaml.max_depth = MAX_DEPTH
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = yaml.load(text)
+    except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = str(getattr(error, "problem", None) or error).splitlines()[0][:200]
+        where = origin(mark.line) if mark else name
+        raise FacebenchError(f"{where}: not valid YAML: {cause}") from None
+    seen = count()
+
+    def convert(value: Any, line: int, keys: tuple[str | int, ...]) -> Node:
+        node = Node(None, origin(line), keys, folder)
+        # Aliases can make a short file endlessly deep or huge.
+        if len(keys) > MAX_DEPTH or next(seen) > MAX_VALUES:
+            raise FacebenchError(
+                f"{node.origin}: a config may hold {MAX_VALUES:,} values, nested {MAX_DEPTH} deep"
+            )
+        if tag := getattr(getattr(value, "tag", None), "value", None):
+            raise node.error(f"YAML tags such as {tag} are not allowed")
+        lines = getattr(getattr(value, "lc", None), "data", None) or {}
+        if isinstance(value, list):
+            children = enumerate(value)
+        elif isinstance(value, dict):
+            children = value.items()  # type: ignore[assignment]
+        else:
+            return node.holding(_scalar(value))
+        nodes = {
+            text_of(key): convert(child, lines.get(key, [line])[0], (*keys, _key(value, key)))
+            for key, child in children
+        }
+        if len(nodes) < len(value):
+            raise node.error("two keys read as the same text")
+        return node.holding(nodes if isinstance(value, dict) else list(nodes.values()))
+
+    return convert(value, 0, keys)
+
+
+def text_of(value: Any) -> str:
+    """A scalar as a label. Equal numbers give equal labels, however they were spelled."""
+    value = _scalar(value)
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _key(container: object, key: Any) -> str | int:
+    return key if isinstance(container, list) else text_of(key)
+
+
+def _scalar(value: Any) -> Any:
+    if value is None or isinstance(value, bool | ScalarBoolean):
+        return None if value is None else bool(value)
+    return next((kind(value) for kind in (int, float) if isinstance(value, kind)), str(value))

@@ -1,0 +1,133 @@
+"""Runs a study: groups its trials into jobs, reuses finished work and hands out the rest."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Generator, Hashable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from facebench.data.faces import Faces
+from facebench.experiment.cache import Cache
+from facebench.experiment.fingerprint import digest, foreign_code, own_code, versions
+from facebench.experiment.job import Dataset, Job, Task, faces_of
+from facebench.experiment.ledger import recording
+from facebench.experiment.outcome import Outcome
+from facebench.experiment.study import Study
+from facebench.experiment.training import family_of
+from facebench.experiment.trial import Candidates, Trial
+from facebench.experiment.views import new_run
+from facebench.experiment.workers import Workers
+from facebench.progress import progress
+from facebench.randomness import Draw
+
+log = logging.getLogger("facebench")
+
+JOB_SCORES = 1 << 23  # A job holds all of its scores at once, so larger ones are divided.
+
+
+@dataclass
+class Engine:
+    study: Study
+    datasets: dict[Hashable, Dataset]  # by source
+    cache: Cache
+
+    def __post_init__(self) -> None:
+        for data, split in dict.fromkeys((each.data, each.split) for each in self.study.trials):
+            split.check(self.faces(data.source), data.people)
+
+    def faces(self, source: Hashable) -> Faces:
+        """The faces or, for drawn data, a sample with the same labels and names."""
+        return faces_of(self.datasets[source], Draw(0, 0))
+
+    def record(self, workers: Workers, folder: Path) -> list[str]:
+        """Write the study's tables, and say which trials failed."""
+        with recording(self.study, folder) as ledger, closing(self._outcomes(workers)) as outcomes:
+            for task, outcome in outcomes:
+                if isinstance(outcome, str):
+                    ledger.failures.setdefault(task.position, outcome)
+                else:
+                    faces = self.faces(task.trial.data.source)
+                    ledger.add(task.position, task.repeat, outcome, faces, faces.people)
+        return ledger.describe_failures()
+
+    def _outcomes(self, workers: Workers) -> Generator[tuple[Task, Outcome | str], None, None]:
+        """Each repeat of each trial, in no fixed order, with its outcome or why it failed."""
+        unfinished: list[tuple[Job, Dataset]] = []
+        total, reused = sum(trial.repeats for trial in self.study.trials), 0
+        with progress(None, "Running", "trial", total) as bar:
+            for job in self._jobs():
+                missing = []
+                for task in job.tasks:
+                    if (stored := self.cache.get(self._key(task))) is None:
+                        missing.append(task)
+                        continue
+                    reused += 1
+                    bar.update()
+                    yield task, Outcome.from_plain(stored)
+                if missing:
+                    dataset = self.datasets[missing[0].trial.data.source]
+                    unfinished.append((job._replace(tasks=missing), dataset))
+            for job, results in workers(unfinished):
+                for task, result in zip(job.tasks, results, strict=True):
+                    if isinstance(result, Outcome):
+                        self.cache.put(self._key(task), result.plain())
+                    bar.update()
+                    yield task, result
+        log.info("Computed %d result(s), and reused %d from the cache.", total - reused, reused)
+
+    @cached_property
+    def trial_keys(self) -> list[str]:
+        """For each trial, a digest of its settings, data and code. Labels do not count."""
+        code, shared = cache(foreign_code), (own_code(), versions(), self.study.measures)
+        reference = filter(None, [self.study.measures.angle_to])
+        shared_code = digest(shared, [code(step.kind) for step in reference])
+
+        @cache
+        def of_model(model: Candidates) -> str:
+            return digest(model, [code(step.kind) for step in sorted(model.steps)])
+
+        @cache
+        def of_source(source: Hashable) -> str:
+            faces = self.faces(source)
+            return digest(faces.checksum, faces.names.tolist())
+
+        def key(trial: Trial) -> str:
+            data = (of_source(trial.data.source), trial.data.people)
+            degrade = (trial.degrade, [code(step.kind) for step in sum(trial.degrade, ())])
+            return digest(
+                shared_code, data, trial.split, degrade, of_model(trial.model), trial.seed
+            )
+
+        return [key(trial) for trial in self.study.trials]
+
+    def _key(self, task: Task) -> str:
+        return digest(self.trial_keys[task.position], task.repeat, task.exhibits)
+
+    def _jobs(self) -> Iterator[Job]:
+        """A group's repeats come together, while its images are still in memory."""
+        trials, groups, run = self.study.trials, defaultdict(list), new_run()
+        for position, trial in enumerate(trials):
+            groups[_shared_part(trial)].append(position)
+        for group in groups.values():
+            group.sort(key=lambda position: trials[position].model.recipes)
+            first = trials[group[0]]
+            recipes = list(dict.fromkeys(r for i in group for r in trials[i].model.recipes))
+            faces = self.faces(first.data.source)
+            size = max(1, JOB_SCORES // (len(faces.images) * len(faces.people)))
+            for repeat in range(first.repeats):
+                tasks = [
+                    Task(i, trials[i], repeat, self.study.exhibits(trials[i], repeat))
+                    for i in group
+                ]
+                for start in range(0, len(tasks), size):
+                    yield Job(tasks[start : start + size], recipes, self.study.measures, run)
+
+
+def _shared_part(trial: Trial) -> Hashable:
+    """Trials that agree in this have the same training rows and the same first fit."""
+    recipe = trial.model.recipes[0]
+    first = family_of(recipe.learners[0]) or recipe.learners[0]
+    images = (trial.data, trial.split, trial.seed, trial.repeats, trial.degrade.of_training)
+    return images, recipe.augment, recipe.operations, first

@@ -1,0 +1,203 @@
+"""Gathers outcomes as they arrive, and writes a study's tables in the config's order."""
+
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean, mode
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from natsort import natsorted
+
+from facebench.analysis.inference import interval
+from facebench.analysis.tally import Tally
+from facebench.data.faces import Faces
+from facebench.errors import FacebenchError, listing
+from facebench.experiment import claims
+from facebench.experiment.outcome import CURVE_POINTS, Outcome
+from facebench.experiment.study import Study, selected_column
+from facebench.results.layout import PHOTOGRAPHS
+from facebench.results.packing import pack
+from facebench.results.saved import write_layout
+from facebench.results.tables import write_table
+
+Row = dict[str, Any]
+
+
+@dataclass
+class _Account:
+    """One trial's results."""
+
+    rows: dict[int, Row] = field(default_factory=dict)  # by repeat
+    pending: dict[int, Outcome] = field(default_factory=dict)  # until every repeat is in
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    per_class: dict[str, np.ndarray] = field(default_factory=dict)
+    exhibits: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@contextmanager
+def recording(study: Study, folder: Path) -> Iterator["Ledger"]:
+    with zipfile.ZipFile(folder / "scores.npz", "w") as scores:
+        ledger = Ledger(study, folder, scores)
+        yield ledger
+    ledger.write()
+
+
+@dataclass
+class Ledger:
+    study: Study
+    folder: Path
+    scores: zipfile.ZipFile  # Scores go straight to disk, so memory does not grow with repeats.
+    failures: dict[int, str] = field(default_factory=dict)
+    _accounts: dict[int, _Account] = field(default_factory=lambda: defaultdict(_Account))
+    _copies: set[tuple[str, ...]] = field(default_factory=set)
+    _strangers: dict[str, None] = field(default_factory=dict)
+
+    def add(
+        self, position: int, repeat: int, outcome: Outcome, faces: Faces, people: Sequence[str]
+    ) -> None:
+        names = np.array(people)
+        self._keep_scores(f"{position}/{repeat}", outcome, faces, names)
+        tested, correct = outcome.per_person[:2].sum(axis=1).astype(int)
+        columns, tallies = self.study.layout.columns, outcome.tallies
+        account = self._accounts[position]
+        account.rows[repeat] = (
+            {"repeat": repeat, "n_test": tested, "n_correct": correct}
+            | {name: float(tallies[name].value) for name in tallies if name not in CURVE_POINTS}
+            | {"n_unknown": len(outcome.tested) - tested, "n_duplicates": len(outcome.copies)}
+            | {selected_column(name, columns): value for name, value in outcome.selected.items()}
+        )
+        account.rows[repeat]["error"] = (tested - correct) / tested
+        account.exhibits |= outcome.exhibits
+        account.pending[repeat] = replace(outcome, scores=np.empty(0), tested=np.empty(0))
+        self._copies.update(map(tuple, outcome.copies))
+        strangers = np.setdiff1d(faces.person[outcome.tested], outcome.enrolled)
+        self._strangers |= dict.fromkeys(names[strangers].tolist())
+        if len(account.pending) == self.study.trials[position].repeats:
+            _close(account, names)
+
+    def describe_failures(self) -> list[str]:
+        trials = self.study.trials
+        return [f"{trials[i].name}: {self.failures[i]}" for i in sorted(self.failures)]
+
+    def write(self) -> None:
+        accounts = {i: each for i, each in sorted(self._accounts.items()) if each.tallies}
+        if not accounts:
+            raise FacebenchError("\n".join(self.describe_failures()[:10]))
+        layout = self.study.layout
+        labels = {position: self._labels(position) for position in accounts}
+        results = [labels[i] | a.rows[r] for i, a in accounts.items() for r in sorted(a.rows)]
+        self._write("results", results)
+        self._write("summary", [labels[i] | _summary([each]) for i, each in accounts.items()])
+        per_class = (pd.DataFrame(labels[i] | each.per_class) for i, each in accounts.items())
+        write_table(pd.concat(per_class), self.folder / "per_class.csv")
+        curves = [labels[i] | row for i, each in accounts.items() for row in _curves(each.tallies)]
+        self._write("curves", curves)
+        self._write("averages", self._averages(accounts) if layout.average else [])
+        verdicts = claims.judge(self.study.claims, {i: a.tallies for i, a in accounts.items()})
+        write_table(pd.DataFrame(verdicts, columns=claims.COLUMNS), self.folder / "claims.csv")
+        for name, photos in (("exhibits", False), ("photos", True)):
+            shown = [(labels[i], _of_kind(each.exhibits, photos)) for i, each in accounts.items()]
+            if shown := [pair for pair in shown if pair[1]]:
+                pack(shown, self.folder / f"{name}.npz")
+        write_layout(replace(layout, notes=(*layout.notes, *self._notes())), self.folder)
+
+    def _labels(self, position: int) -> dict[str, str]:
+        labels = self.study.trials[position].labels
+        return {column: labels.get(column, "") for column in self.study.layout.columns}
+
+    def _averages(self, accounts: dict[int, _Account]) -> list[Row]:
+        groups, over = defaultdict(list), self.study.layout.average
+        for position in range(len(self.study.trials)):
+            kept = tuple(item for item in self._labels(position).items() if item[0] not in over)
+            groups[kept].append(position)
+        return [
+            dict(kept) | _summary([accounts[position] for position in group])
+            for kept, group in groups.items()
+            if all(position in accounts for position in group)
+        ]
+
+    def _write(self, name: str, rows: list[Row]) -> None:
+        if rows:
+            table = pd.DataFrame(rows)
+            unused = [n for n in ("n_unknown", "n_duplicates") if n in table and not table[n].any()]
+            write_table(table.drop(columns=unused), self.folder / f"{name}.csv")
+
+    def _keep_scores(self, key: str, outcome: Outcome, faces: Faces, people: np.ndarray) -> None:
+        arrays = {
+            "scores": outcome.scores,
+            "images": faces.names[outcome.tested],
+            "labels": faces.labels[outcome.tested],
+            "people": people[outcome.enrolled],
+        }
+        for name, array in arrays.items():
+            with self.scores.open(f"{key}/{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+    def _notes(self) -> Iterator[str]:
+        if self._copies:
+            pairs = listing((f"{test} = {train}" for test, train in sorted(self._copies)), 100)
+            yield f"Test images identical to a training image are duplicates, not counted: {pairs}."
+        if self._strangers:
+            yield (
+                "People unknown to the model count only towards the open-set rate: "
+                f"{listing(natsorted(self._strangers), 40)}."
+            )
+        yield from (f"Failed: {failure}" for failure in self.describe_failures())
+
+
+def _close(account: _Account, people: np.ndarray) -> None:
+    """Average in order of repeat, so that the order of arrival changes no digit."""
+    outcomes = [account.pending.pop(repeat) for repeat in sorted(account.pending)]
+    account.tallies = _mean([outcome.tallies for outcome in outcomes])
+    values = np.ma.masked_invalid([outcome.per_person for outcome in outcomes])
+    counts, rates = values[:, :2].sum(axis=0).astype(int), values[:, 2:].mean(axis=0).filled(np.nan)
+    known = ~np.isnan(rates).all(axis=0)
+    columns = ("person", "n_test", "n_correct", "p_d", "p_fa")
+    arrays = (people[: len(known)], *counts.data, *rates)
+    account.per_class = {name: array[known] for name, array in zip(columns, arrays, strict=True)}
+
+
+def _mean(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
+    common = (name for name in tallies[0] if all(name in each for each in tallies))
+    return {name: Tally.mean([each[name] for each in tallies]) for name in common}
+
+
+def _summary(accounts: list[_Account]) -> Row:
+    rows = [account.rows[repeat] for account in accounts for repeat in sorted(account.rows)]
+    tallies = _mean([account.tallies for account in accounts])
+    summary: Row = {"repeats": len(accounts[0].rows)}
+    for name in rows[0]:
+        if name in tallies:
+            summary |= _with_interval(name, tallies[name])
+        elif name != "repeat" and all(name in row for row in rows):
+            summary[name] = _typical([row[name] for row in rows])
+    return summary
+
+
+def _with_interval(name: str, tally: Tally) -> Row:
+    low, high = interval(tally)
+    return {name: tally.value[()], f"{name}_low": low[()], f"{name}_high": high[()]}
+
+
+def _typical(values: list[Any]) -> Any:
+    try:
+        return fmean(map(float, values))
+    except ValueError:
+        return mode(values)
+
+
+def _curves(tallies: dict[str, Tally]) -> Iterator[Row]:
+    for curve, points in CURVE_POINTS.items():
+        if curve in tallies:
+            rates = _with_interval("rate", tallies[curve])
+            for index, at in enumerate(points):
+                yield {"curve": curve, "at": at} | {name: rates[name][index] for name in rates}
+
+
+def _of_kind(exhibits: dict[str, np.ndarray], photos: bool) -> dict[str, np.ndarray]:
+    return {key: array for key, array in exhibits.items() if key.startswith(PHOTOGRAPHS) == photos}

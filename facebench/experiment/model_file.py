@@ -1,0 +1,131 @@
+"""The model file: an .npz archive of settings and arrays, with no pickle and no code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import facebench
+from facebench.errors import FacebenchError
+from facebench.experiment.kinds import Step
+from facebench.experiment.model import Model
+from facebench.experiment.plugins import described, find_kind, load_plugins
+from facebench.files import replacing
+from facebench.parameters import Size, checked, converted
+from facebench.results.packing import DAMAGED, pack, unpack
+
+FORMAT = "facebench model"
+VERSION = 1
+
+
+def save_model(model: Model, path: Path, sample: np.ndarray) -> None:
+    """Write the file, if what it holds gives the model's own scores for the `sample` images."""
+    check_target(path)
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": facebench.__version__,
+        "size": model.size,
+        "stretches": model.stretches,
+        "operations": [step.plain() for step in model.operations],
+        "learners": [step.plain() for step in model.learners],
+        "states": list(map(_state, model.learners, model.estimators)),
+        "people": model.people,
+        "trained_on": list(model.trained_on.items()),
+        "selected": list(model.selected.items()),
+    }
+    expected = model.scores(sample)
+    with replacing(path) as scratch:
+        try:
+            pack(content, scratch)
+            restored = _restored(unpack(scratch)).scores(sample)
+            np.testing.assert_allclose(restored, expected, rtol=1e-6, atol=1e-9)
+        except OSError:
+            raise
+        except Exception as error:
+            kinds = ", ".join(step.kind.name for step in model.learners)
+            raise FacebenchError(
+                f"this model ({kinds}) cannot be saved without pickle: an estimator's fitted "
+                f"state must be arrays, numbers and text ({described(error).strip()[:120]})"
+            ) from error
+
+
+def check_target(path: Path) -> None:
+    """Only a model may be written over."""
+    if path.exists():
+        try:
+            _content(path)
+        except FacebenchError:
+            raise FacebenchError(f"{path} exists and is no model; choose another --out") from None
+
+
+def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
+    """A model saved by `train`. It needs the same `plugins`, if it was trained with any."""
+    load_plugins(plugins)
+    content = _content(Path(path))
+    try:
+        return _restored(content)
+    except FacebenchError as error:
+        raise FacebenchError(f"{path}: {error}") from None
+    except (*DAMAGED, AttributeError):
+        raise FacebenchError(f"{path} is a damaged model file") from None
+
+
+def _content(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise FacebenchError(f"there is no model file at {path}")
+    try:
+        content = unpack(path)
+        is_ours, is_newer = content["format"] == FORMAT, content["version"] > VERSION
+    except (*DAMAGED, OSError):
+        is_ours = False
+    if not is_ours:
+        raise FacebenchError(f"{path} is not a facebench model, or it is cut off or damaged")
+    if is_newer:
+        raise FacebenchError(
+            f"{path} has model format {content['version']}, from a newer facebench; "
+            f"this one reads up to {VERSION}, so upgrade it"
+        )
+    return content
+
+
+def _state(step: Step, estimator: Any) -> dict[str, Any]:
+    """What fitting added, as far as it is plain."""
+    fresh = vars(step.make())
+    return {
+        name: value
+        for name, value in vars(estimator).items()
+        if (name not in fresh or name == "random_state" or name.endswith("_")) and _is_plain(value)
+    }
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, np.ndarray | np.generic | str | int | float | None)
+
+
+def _restored(content: dict[str, Any]) -> Model:
+    learners = tuple(map(_step, content["learners"]))
+    estimators = [step.make() for step in learners]
+    for estimator, state in zip(estimators, content["states"], strict=True):
+        # A file may fill in data, but never stand in for a method.
+        data = {k: v for k, v in state.items() if not callable(getattr(type(estimator), k, None))}
+        vars(estimator).update(data)
+    return Model(
+        size=converted(content["size"], Size, "size"),
+        stretches=content["stretches"],
+        operations=tuple(map(_step, content["operations"])),
+        learners=learners,
+        estimators=estimators,
+        people=converted(content["people"], list[str], "people"),
+        trained_on=dict(content["trained_on"]),
+        selected=dict(content["selected"]),
+    )
+
+
+def _step(plain: dict[str, Any]) -> Step:
+    kind = find_kind(plain["kind"])
+    values = {key: value for key, value in plain.items() if key != "kind"}
+    return Step(kind, {key: checked(kind.declared_in, key, values[key]) for key in values})

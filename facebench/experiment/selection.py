@@ -1,0 +1,54 @@
+"""Naming trials by their labels, as figures, claims and `--pick` do."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from facebench.errors import FacebenchError, suggestion
+from facebench.experiment.document import Node, text_of
+from facebench.experiment.sweep import Labels
+
+
+class Unmatched(FacebenchError):
+    """A figure or claim asks for trials that the study does not have."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The labels of every trial."""
+
+    rows: Sequence[Labels]
+    ignored: Collection[str] = ()  # columns that `--data` took away
+
+    @cached_property
+    def labels(self) -> dict[str, dict[str, None]]:
+        labels: dict[str, dict[str, None]] = {}
+        for row in self.rows:
+            for column, label in row.items():
+                labels.setdefault(column, {})[label] = None
+        return labels
+
+    def columns(self, node: Node | None) -> tuple[str, ...]:
+        named = {text_of(item.plain()): item for item in node.sequence()} if node else {}
+        return tuple(column for column, item in named.items() if self._has(column, item))
+
+    def selection(self, node: Node | None) -> dict[str, list[str]]:
+        entries = node.mapping() if node else {}
+        return {
+            column: [self._label(column, item) for item in child.sequence() or [child]]
+            for column, child in entries.items()
+            if self._has(column, child)
+        }
+
+    def _has(self, column: str, node: Node) -> bool:
+        if column not in self.labels and column not in self.ignored:
+            hint = suggestion(column, self.labels) if self.labels else "this study has no sweep"
+            raise node.error(f"no sweep is named '{column}'; {hint}", Unmatched)
+        return column in self.labels
+
+    def _label(self, column: str, node: Node) -> str:
+        label, labels = text_of(node.plain()), self.labels[column]
+        if label not in labels:
+            hint = suggestion(label, labels)
+            raise node.error(f"no trial has {column} '{label}'; {hint}", Unmatched)
+        return label

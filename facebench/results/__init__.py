@@ -1,0 +1,1 @@
+"""The results folder: what an experiment writes and a report reads."""

@@ -1,0 +1,74 @@
+"""A results folder, read back."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from facebench.errors import FacebenchError
+from facebench.results.layout import FORMAT, Layout
+from facebench.results.packing import DAMAGED, unpack
+from facebench.results.tables import read_table
+
+
+def write_json(content: Any, path: Path) -> None:
+    text = json.dumps(content, indent=1, default=str)
+    path.write_text(text + "\n", encoding="ascii", newline="")
+
+
+def write_layout(layout: Layout, folder: Path) -> None:
+    write_json(asdict(layout), folder / "study.json")
+
+
+@dataclass(frozen=True)
+class Saved:
+    folder: Path
+
+    @cached_property
+    def layout(self) -> Layout:
+        path = self.folder / "study.json"
+        if not path.is_file():
+            raise FacebenchError(f"{self.folder} is not a results folder: it has no study.json")
+        stored = self._read(path, lambda: dict(json.loads(path.read_bytes())))
+        if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
+            raise FacebenchError(f"{self.folder} was written by a newer facebench; upgrade it")
+        return self._read(path, lambda: TypeAdapter(Layout).validate_python(stored))
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        path = self.folder / "manifest.json"
+        return self._read(path, lambda: json.loads(path.read_bytes())) if path.exists() else {}
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        path, table = self.folder / "summary.csv", self.table("summary")
+        needed = {*self.layout.columns, "repeats", "n_test", "error", "error_low", "error_high"}
+        if table.empty or not needed <= set(table.columns) or table["error"].isna().any():
+            raise FacebenchError(f"{path} is missing or damaged; run the study again")
+        return table
+
+    @cached_property
+    def exhibits(self) -> list[tuple[dict[str, str], dict[str, Any]]]:
+        """Trials' labels, with the arrays that figures need from them."""
+        paths = (self.folder / name for name in ("exhibits.npz", "photos.npz"))
+        return [
+            pair
+            for path in paths
+            if path.exists()
+            for pair in self._read(path, partial(unpack, path))
+        ]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Empty if the study has no such table."""
+        path, text = self.folder / f"{name}.csv", (*self.layout.columns, "says")
+        return self._read(path, lambda: read_table(path, text)) if path.exists() else pd.DataFrame()
+
+    def _read(self, path: Path, reader: Any) -> Any:
+        try:
+            return reader()
+        except DAMAGED:
+            raise FacebenchError(f"{path} is damaged; run the study again") from None

@@ -1,0 +1,50 @@
+"""The names of measures and columns, and how people read them."""
+
+COUNTS = ("repeat", "repeats", "n_test", "n_correct", "n_unknown", "n_duplicates", "person")
+SELECTED = ("pooling", "shrinkage")
+LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle")
+
+_MEASURES = {
+    "error": "Error",
+    "p_d": "Detection P_D",
+    "p_fa": "False alarm P_FA",
+    "eer": "Equal error rate",
+    "verification_rate": "Verification rate",
+    "open_set_rate": "Open-set identification",
+    "angle": "Angle",
+}
+_COLUMNS = {
+    "n_components": "Number of features",
+    "n_photons": "Photons per image, Np",
+    "pooling": "Pooling λ",
+    "shrinkage": "Shrinkage \N{GREEK SMALL LETTER GAMMA}",
+}
+
+
+def is_measure(name: str) -> bool:
+    return name in _MEASURES or (name.startswith("rank_") and name[5:].isdecimal())
+
+
+def is_reserved(name: str) -> bool:
+    """Whether result tables have a column of their own by this name."""
+    stem = name.removesuffix("_low").removesuffix("_high")
+    return is_measure(stem) or name in (*COUNTS, "curve", "at", "rate", "rate_low", "rate_high")
+
+
+def heading(name: str) -> str:
+    if name.startswith("rank_") and is_measure(name):
+        return f"Rank {name[5:]}"
+    words = name.replace("_", " ")
+    return _MEASURES.get(name) or _COLUMNS.get(name) or words[:1].upper() + words[1:]
+
+
+def unit(name: str) -> tuple[str, int]:
+    """The unit that a column is shown in, and the factor from its stored value."""
+    if name == "angle":
+        return "°", 1
+    return ("%", 100) if is_measure(name) else ("", 1)
+
+
+def heading_with_unit(name: str) -> str:
+    symbol, _ = unit(name)
+    return f"{heading(name)} ({symbol})" if symbol else heading(name)
