@@ -71,7 +71,7 @@ class ImageOperation(TransformerMixin, BaseEstimator):
 
     def _checked(self, images: np.ndarray) -> np.ndarray:
         check_parameters(self)
-        images = np.asarray(images, dtype=np.float64)
+        images = np.asarray(images, dtype=np.float64, order="C")
         if images.ndim != 3 or images.size == 0:
             raise FacebenchError(
                 f"{type(self).__name__} needs images of shape (n, height, width), "
