@@ -16,7 +16,7 @@ from facebench.methods.rda_summary import LEAST_ROWS, Summary, class_deviations,
 ROUNDING = 1e-15  # error in a matrix, relative to its trace
 QUICK_ROUNDING = 1e-13  # error in a quick form, relative to its terms; caution costs little here
 TIE = 1e-10  # distances this close, relatively, are left to a refit
-LARGEST_DOWNDATE = 32  # the cost of a downdate grows as g^3, so larger groups are refitted
+LARGEST_DOWNDATE = 64  # the cost of a downdate grows as g^3, so larger groups are refitted
 
 
 class _Groups(NamedTuple):
@@ -131,10 +131,11 @@ class _Pairs:
         counts = summary.counts[classes] - g * own
         self.weight = model.blend(counts, summary.counts.sum() - g)
         self.prior = counts if model.priors is None else model.priors[classes]
-        self.lost_ridge = model.ridge(model.blend(own, 1) * groups.lost_trace[held])
-        self.ridge = model.ridges[classes] - self.lost_ridge
+        lost_ridge = model.ridge(model.blend(own, 1) * groups.lost_trace[held])
+        self.ridge = model.ridges[classes] - lost_ridge
         floors = np.where(own, groups.own_floor[held], summary.floors[classes])
         self.least = model.a * groups.pooled_floor[held] + model.b * floors + self.ridge
+        self.excess = lost_ridge / self.least
         self.maybe_singular = (self.least <= 2 * model.resolution[classes]) & (counts > 0)
 
     def distances(self, forms: Forms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -157,9 +158,9 @@ class _Pairs:
         constant -= model.n_features * np.log(self.weight) + 2 * np.log(self.prior)
         return quadratic + constant, quadratic, least_pivot
 
-    def rounding(self, quadratic: np.ndarray) -> np.ndarray:
-        """How far rounding can move a distance, even in a refit."""
-        relative = TIE + ROUNDING * self.model.traces[self.classes] / self.least
+    def rounding(self, quadratic: np.ndarray, downdate: np.ndarray) -> np.ndarray:
+        """How far rounding can move a distance: as in a refit, plus the downdate's own share."""
+        relative = TIE + ROUNDING * self.model.traces[self.classes] / self.least + downdate
         return relative * (abs(quadratic) + self.model.n_features)
 
 
@@ -196,12 +197,11 @@ def _bounds(pairs: _Pairs, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
     distance, quadratic, pivot = pairs.distances(Forms(vv, vz, zz, log_det))
 
     # 11. The true matrix has a little less ridge: it lies between M / (1 + excess) and M.
-    excess = pairs.lost_ridge / pairs.least
     cancellation = QUICK_ROUNDING * model.strain[:, None] / pivot
-    slack = pairs.rounding(quadratic) + cancellation * (abs(quadratic) + 1)
+    slack = pairs.rounding(quadratic, cancellation)
     slack += QUICK_ROUNDING * pairs.weight / pivot * terms
-    low = distance - slack - model.n_axes * excess
-    high = distance + slack * (1 + excess) + quadratic * excess
+    low = distance - slack - model.n_axes * pairs.excess
+    high = distance + slack + (quadratic + slack) * pairs.excess
     trusted = (pivot > 0) & (cancellation < 0.1)
     return np.where(trusted, low, -np.inf), np.where(trusted, high, np.inf)
 
@@ -215,8 +215,10 @@ def _in_full(
     v = _stretched(deviations, stretch)
     between = centres[groups.person[held]] - centres[classes]
     z = np.where(pairs.own[:, None], _stretched(v, stretch), deviations + between)
-    distance, quadratic, _ = pairs.distances(model.precise_forms(classes, pairs.ridge, v, z))
-    slack = pairs.rounding(quadratic)
+    distance, quadratic, pivot = pairs.distances(model.precise_forms(classes, pairs.ridge, v, z))
+    # QR works on square roots, so it magnifies rounding by only the root of the strain.
+    strain = model.strain[classes] * (1 + pairs.excess)
+    slack = pairs.rounding(quadratic, ROUNDING * np.sqrt(strain) / pivot)
     return distance - slack, distance + slack
 
 

@@ -169,7 +169,7 @@ class Model:
             # Fz = Fv + Fm, where m runs from one mean to another: Fv is the one large product.
             fm = _products(factors, centres[present]) - f_centres
             fv = _products(factors, v)
-            fv_fv = np.einsum("krit,krjt->ijkt", fv, fv)
+            fv_fv = _grams(fv)
             fv_fm = np.einsum("krit,krt->ikt", fv, fm.take(place, axis=-1))
             fm_fm = np.einsum("krj,krj->kj", fm, fm)[:, place]
             vv[:, :, classes] -= fv_fv
@@ -214,6 +214,14 @@ def _products(factors: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     size = factors.shape[-1]
     flat = factors.reshape(-1, size) @ vectors.reshape(-1, size).T
     return flat.reshape(*factors.shape[:-1], *vectors.shape[:-1])
+
+
+def _grams(fv: np.ndarray) -> np.ndarray:
+    """Dot products among each set's vectors, from (k, r, g, t) to (g, g, k, t)."""
+    if fv.shape[2] < 4:  # too small to repay a BLAS call for each set
+        return np.einsum("krit,krjt->ijkt", fv, fv)
+    sets = np.ascontiguousarray(fv.transpose(0, 3, 1, 2))
+    return (sets.mT @ sets).transpose(2, 3, 0, 1)
 
 
 def _log_det_from_triangle(triangle: np.ndarray) -> np.ndarray:

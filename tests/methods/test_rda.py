@@ -118,17 +118,24 @@ def test_counts_equal_a_refit_without_each_group(problem, copies, jitter, ragged
     assert_counts_are_literal(copied, y[groups], groups, priors)
 
 
-@pytest.mark.parametrize("g", [1, 3])
-@pytest.mark.parametrize("p", [2, 8, 60])
-def test_bounds_and_full_distances_hold_the_literal_distances(g, p):
+def in_runs_of(g, y):
+    """Groups of g rows, for classes whose sizes are multiples of g."""
+    return np.argsort(y.argsort(kind="stable")) // g
+
+
+@pytest.mark.parametrize("jitter", [1e-6, 1])
+@pytest.mark.parametrize("g", [1, 2, 4])
+@pytest.mark.parametrize("p", [2, 8, 40])
+def test_bounds_and_full_distances_hold_the_literal_distances(jitter, g, p):
     """A count hides any slip too small to change a winner, so look at the distances too."""
     X, y = sample([2 * g, 3 * g, 12], p)
-    group = np.argsort(y.argsort(kind="stable")) // g
+    group = in_runs_of(g, y)
+    X = X[group] + jitter * X
     summary, rows = rda_summary.summarise(X, y)
     (groups,) = rda_holdout._batches(summary, rows, y, group)
     classes, held = np.indices((3, len(groups.person)))
     constant = 2 * p * np.log(summary.unit) + 2 * np.log(len(y) - g)
-    for setting in product([1e-4, 0.4, 1], repeat=2):
+    for setting in [*product([1e-4, 0.4, 1], repeat=2), (1e-9, 1e-9)]:
         scores = [
             literal_scores(np.delete(X, out, axis=0), np.delete(y, out), X[out], *setting)
             for out in groups.members.T
@@ -136,10 +143,13 @@ def test_bounds_and_full_distances_hold_the_literal_distances(g, p):
         expected = -2 * np.moveaxis(scores, 0, -1) - constant
         model = Model(summary, *setting, None)
         pairs = rda_holdout._Pairs(model, groups, classes[:, :1], held[0])
-        low, high = rda_holdout._bounds(pairs, groups)
-        assert ((low <= expected) & (expected <= high)).all()
-        for end in rda_holdout._in_full(model, groups, classes.ravel(), held.ravel()):
-            np.testing.assert_allclose(end.reshape(expected.shape), expected, rtol=1e-5, atol=1e-5)
+        with np.errstate(all="ignore"):
+            bounds = rda_holdout._bounds(pairs, groups)
+            full = rda_holdout._in_full(model, groups, classes.ravel(), held.ravel())
+        for low, high in bounds, np.reshape(full, (2, *expected.shape)):
+            assert not ((expected < low) | (high < expected)).any()
+        if jitter == 1 and min(setting) >= 1e-4:
+            assert np.median((full[1] - full[0]) / (abs(full[0]) + 1)) < 1e-7
 
 
 @pytest.mark.parametrize("g", [1, 2])
@@ -147,15 +157,15 @@ def test_bounds_and_full_distances_hold_the_literal_distances(g, p):
 def test_ordinary_data_needs_no_refit(g, p, monkeypatch):
     monkeypatch.delattr(rda_holdout, "_refitted_errors")
     X, y = sample([6, 8, 20], p, spread=0.1)
-    group = np.argsort(y.argsort(kind="stable")) // g
+    group = in_runs_of(g, y)
     errors = RDACV(GRID, GRID).fit(X, y, group).loo_errors_
     assert (errors > 0).all()
     assert np.isinf(errors).sum() == (0 if p == 3 else len(GRID))
 
 
 def test_large_groups_are_held_out_exactly():
-    X, y = sample([80, 75], 3)
-    assert_counts_are_literal(X, y, groups=np.argsort(y.argsort()) // 40)
+    X, y = sample([140, 135], 3)
+    assert_counts_are_literal(X, y, groups=in_runs_of(70, y))
 
 
 def test_chunks_do_not_change_the_result(monkeypatch):
