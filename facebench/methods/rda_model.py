@@ -28,7 +28,8 @@ class _Inverses(NamedTuple):
     """M_k^-1 = diag(weights[k]) - F_k' F_k for every class."""
 
     weights: np.ndarray  # (c, s)
-    blocks: list[tuple[np.ndarray, ...]]  # classes of like rank, their F_k, padded, and F_k mean_k
+    # Classes of like rank, their F_k padded to one shape, and F_k mean_k.
+    blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
     log_det: np.ndarray  # (c,)
     strain: np.ndarray  # (c,) how much larger than M_k^-1 its two terms can be
 
@@ -138,7 +139,7 @@ class Model:
         """The blocks, cut so that their products with `n_vectors` vectors stay in cache."""
         for block in self._inverses.blocks:
             count, rank, _ = block[1].shape
-            for part in slices(count, 4 * rank * n_vectors, least=1):
+            for part in slices(count, rank * n_vectors, least=1):
                 yield [array[part] for array in block]
 
     @property
@@ -165,7 +166,7 @@ class Model:
         vz = weights @ (v[:, None] * x).mT - (weights * centres @ v.mT)[:, None]
         terms += np.einsum("jjkt->jkt", vv)
         present, place = np.unique(person, return_inverse=True)
-        for classes, factors, f_centres in self._blocks(v[..., 0].size):
+        for classes, factors, f_centres in self._blocks(len(v) * len(person)):
             # Fz = Fv + Fm, where m runs from one mean to another: Fv is the one large product.
             fm = _products(factors, centres[present]) - f_centres
             fv = _products(factors, v)
@@ -194,7 +195,7 @@ class Model:
                 stacked = np.zeros((len(sets), rank + count, s + rank))
                 stacked[:, :rank, :s], stacked[:, :rank, s:] = roots * scales[sets], np.eye(rank)
                 stacked[:, rank:, :s] = vectors[sets]
-                triangle = np.linalg.qr(stacked.mT, mode="r")
+                triangle = np.asarray(np.linalg.qr(stacked.mT, mode="r"))
                 log_det[sets] += _log_det_from_triangle(triangle[:, :rank, :rank])
                 gram[sets] = triangle[:, rank:, rank:].mT @ triangle[:, rank:, rank:]
         gram = gram.T
