@@ -164,7 +164,7 @@ class GradientOrientations(ImageOperation):
             # Clipping keeps a constant image constant. Signed images count up from their darkest.
             small = resized(image, (across.shape[1], down.shape[1])).astype(np.float64)
             levels = np.sqrt(small.clip(low, high) - min(low, 0))
-            strengths = _by_direction(*np.gradient(levels), self.orientations)
+            strengths = _by_direction(levels, self.orientations)
             edges = _summing_to(1, np.sqrt(down @ strengths @ across.T))
             if self.brightness == 0:
                 return edges
@@ -181,8 +181,9 @@ def _soft_cells(cells: int) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _by_direction(down: np.ndarray, right: np.ndarray, orientations: int) -> np.ndarray:
+def _by_direction(levels: np.ndarray, orientations: int) -> np.ndarray:
     """The gradient's length, shared linearly between directions: (orientations, height, width)."""
+    down, right = np.gradient(levels)
     length = np.sqrt(down**2 + right**2).ravel()
     position = np.arctan2(down, right).ravel() * (orientations / (2 * np.pi))
     before = np.floor(position).astype(np.intp)
