@@ -27,20 +27,12 @@ claims:
     where: {people: 40, blur: defocus 8}
     better: {features: Pc-LDA}
     than: {features: Fisherfaces}
-  - says: Pc-LDA beats Fisherfaces on blurred faces of 20 people
-    where: {people: 20, blur: [defocus 4, defocus 8, motion 10, motion 20]}
+  - says: Pc-LDA beats Fisherfaces on blurred faces
+    where: {people: [20, 40], blur: [defocus 4, defocus 8, motion 10, motion 20]}
     better: {features: Pc-LDA}
     than: {features: Fisherfaces}
-  - says: Pc-LDA beats Fisherfaces on blurred faces of 40 people
-    where: {people: 40, blur: [defocus 4, defocus 8, motion 10, motion 20]}
-    better: {features: Pc-LDA}
-    than: {features: Fisherfaces}
-  - says: Pc-LDA beats Eigenfaces on blurred faces of 20 people
-    where: {people: 20, blur: [defocus 4, defocus 8, motion 10, motion 20]}
-    better: {features: Pc-LDA}
-    than: {features: Eigenfaces}
-  - says: Pc-LDA beats Eigenfaces on blurred faces of 40 people
-    where: {people: 40, blur: [defocus 4, defocus 8, motion 10, motion 20]}
+  - says: Pc-LDA beats Eigenfaces on blurred faces
+    where: {people: [20, 40], blur: [defocus 4, defocus 8, motion 10, motion 20]}
     better: {features: Pc-LDA}
     than: {features: Eigenfaces}
   - says: Heavy blur costs Pc-LDA less than it costs Fisherfaces

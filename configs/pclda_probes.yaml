@@ -2,7 +2,7 @@
 # photon_counting gives the counts divided by Np, so with no further scaling the scores are the
 # paper's, up to a constant factor.
 title: Photon-limited test images
-repeats: 10
+repeats: 5
 data: {kind: orl}
 split: {kind: first, train: 3}
 degrade:

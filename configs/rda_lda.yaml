@@ -32,8 +32,8 @@ figures:
     panels: preprocess
   - kind: surface
     name: surface
-    title: Leave-one-out errors over the grid, with LDA features
-    where: {classifier: RDA, n_components: [6, 39]}
+    title: Leave-one-out errors over the grid, with 39 LDA features
+    where: {classifier: RDA, n_components: 39}
 claims:
   - says: With LDA features, RDA and L2 are within 5 points
     better: {classifier: RDA}

@@ -33,8 +33,8 @@ figures:
     panels: preprocess
   - kind: surface
     name: surface
-    title: Leave-one-out errors over the grid, with PCA features
-    where: {classifier: RDA, n_components: [40, 100]}
+    title: Leave-one-out errors over the grid, with 40 PCA features
+    where: {classifier: RDA, n_components: 40}
 claims:
   - says: With PCA features, RDA beats L2
     better: {classifier: RDA}

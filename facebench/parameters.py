@@ -65,4 +65,5 @@ def converted(value: object, annotation: Any, name: str) -> Any:
 def check_parameters(estimator: Any) -> None:
     """Refuse an estimator whose parameters lie outside their declared ranges."""
     for name, value in estimator.get_params(deep=False).items():
-        checked(type(estimator), name, value)
+        if not isinstance(checked(type(estimator), name, value), str) and isinstance(value, str):
+            raise FacebenchError(f"{name} is {value!r:.60}: should not be text")

@@ -50,7 +50,9 @@ class Scores:
 
     def detection(self) -> Tally:
         """P_D, averaged over people."""
-        return self._averaged(np.nan_to_num(self.detection_rates()), np.sum(self.tested > 0), 1)
+        return self._averaged(
+            np.nan_to_num(self.detection_rates()), np.count_nonzero(self.tested), 1
+        )
 
     def false_alarm(self) -> Tally:
         """P_FA, averaged over people. An alarm is charged to the person in the image."""
@@ -59,7 +61,7 @@ class Scores:
             self._per_person(cost), np.count_nonzero(self._others), len(self.enrolled) - 1
         )
 
-    def within_ranks(self, ranks: Sequence[int]) -> Tally:
+    def within_ranks(self, ranks: Sequence[float]) -> Tally:
         """The CMC curve: how often the right person is among the first k."""
         return self._rates([self._rank <= rank for rank in ranks])
 
@@ -153,6 +155,6 @@ def _equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[floa
         )
         return float(sum(rejected)) - 1
 
-    crossings = ((scores, bisect_left(scores, 0, key=excess)) for scores in (genuine, impostors))
+    crossings = ((scores, bisect_left(scores, 0.0, key=excess)) for scores in (genuine, impostors))
     threshold = min(scores[index] for scores, index in crossings if index < len(scores))
     return threshold, excess(threshold) / (excess(threshold) - excess(threshold, True))

@@ -54,7 +54,8 @@ def _picked(
     trials: list[Trial], picks: Settings, relevant: Callable[[Trial], Trial]
 ) -> list[Trial]:
     """The trials that `picks` leave, merged where they differ in nothing `relevant`."""
-    grid, wanted = Grid([trial.labels for trial in trials]), {}
+    grid = Grid([trial.labels for trial in trials])
+    wanted: dict[str, list[str]] = {}
     for pick in as_texts(picks):
         column, equals, label = (part.strip() for part in pick.partition("="))
         if not equals:

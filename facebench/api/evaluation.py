@@ -28,7 +28,7 @@ from facebench.results.layout import FigureSpec, Layout, varying
 from facebench.results.tables import read_table, write_table
 
 BATCH = 256
-FIGURES = tuple(FigureSpec(kind, name=kind) for kind in ("cmc", "roc"))  # type: ignore[arg-type]
+FIGURES = tuple(FigureSpec(kind, name=kind) for kind in ("cmc", "roc"))
 
 
 def evaluate(

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from facebench.errors import FacebenchError
 from facebench.experiment.fingerprint import own_code, versions
-from facebench.experiment.job import Dataset, work
+from facebench.experiment.job import Dataset, Job, work
 from facebench.experiment.outcome import Outcome
 from facebench.experiment.plugins import described
 from facebench.experiment.workers import RERUN, Finished, Jobs
@@ -49,7 +49,8 @@ def _finished(client: Any, jobs: Jobs) -> Finished:
     client.run(_check_code, _code())
     distinct = {id(dataset): dataset for _, dataset in jobs}
     sent = client.scatter(list(distinct.values()), broadcast=True, hash=False)
-    remote, waiting, running = dict(zip(distinct, sent, strict=True)), iter(jobs), {}
+    remote, waiting = dict(zip(distinct, sent, strict=True)), iter(jobs)
+    running: dict[Any, Job] = {}
     completed = as_completed(loop=client.loop)
 
     def top_up() -> None:

@@ -35,7 +35,13 @@ _READERS: dict[str, Callable[[Node], Any]] = {
     "degrade": read_degradation,
     "model": read_model,
 }
-_DEFAULTS = {"seed": 0, "repeats": 1, "split": None, "degrade": Degradation(), "model": None}
+_DEFAULTS: dict[str, Any] = {
+    "seed": 0,
+    "repeats": 1,
+    "split": None,
+    "degrade": Degradation(),
+    "model": None,
+}
 _OF_THE_STUDY = ("title", "measures", "average", "figures", "claims")
 
 

@@ -2,10 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 from facebench.data.faces import Faces
@@ -106,17 +107,18 @@ class Engine:
         return digest(self.trial_keys[task.position], task.repeat, task.exhibits)
 
     def _jobs(self) -> Iterator[Job]:
-        """A group's repeats come together, while its images are still in memory."""
-        trials, groups, run = self.study.trials, defaultdict(list), new_run()
-        for position, trial in enumerate(trials):
-            groups[_shared_part(trial)].append(position)
-        for group in groups.values():
-            group.sort(key=lambda position: trials[position].model.recipes)
-            first = trials[group[0]]
-            recipes = list(dict.fromkeys(r for i in group for r in trials[i].model.recipes))
+        """Jobs that need the same images come together, while those are still in memory."""
+        trials, run = self.study.trials, new_run()
+        for alike in _grouped(trials, range(len(trials)), _training_rows):
+            first = trials[alike[0]]
             faces = self.faces(first.data.source)
             size = max(1, JOB_SCORES // (len(faces.images) * len(faces.people)))
-            for repeat in range(first.repeats):
+            groups = [
+                sorted(group, key=lambda position: trials[position].model.recipes)
+                for group in _grouped(trials, alike, _first_fit)
+            ]
+            for repeat, group in product(range(first.repeats), groups):
+                recipes = list(dict.fromkeys(r for i in group for r in trials[i].model.recipes))
                 tasks = [
                     Task(i, trials[i], repeat, self.study.exhibits(trials[i], repeat))
                     for i in group
@@ -125,9 +127,21 @@ class Engine:
                     yield Job(tasks[start : start + size], recipes, self.study.measures, run)
 
 
-def _shared_part(trial: Trial) -> Hashable:
-    """Trials that agree in this have the same training rows and the same first fit."""
+def _grouped(
+    trials: list[Trial], positions: Iterable[int], key: Callable[[Trial], Hashable]
+) -> Iterable[list[int]]:
+    groups = defaultdict(list)
+    for position in positions:
+        groups[key(trials[position])].append(position)
+    return groups.values()
+
+
+def _training_rows(trial: Trial) -> Hashable:
     recipe = trial.model.recipes[0]
-    first = family_of(recipe.learners[0]) or recipe.learners[0]
     images = (trial.data, trial.split, trial.seed, trial.repeats, trial.degrade.of_training)
-    return images, recipe.augment, recipe.operations, first
+    return images, recipe.augment, recipe.operations
+
+
+def _first_fit(trial: Trial) -> Hashable:
+    step = trial.model.recipes[0].learners[0]
+    return family_of(step) or step

@@ -100,7 +100,9 @@ class _Pool:
 
     def outcome(self, faces: Faces) -> Outcome:
         tested = np.array(self.tested, dtype=int)
-        values = self.scores[0] if len(self.scores) == 1 else np.vstack(self.scores or [[]])
+        values = (
+            self.scores[0] if len(self.scores) == 1 else np.vstack(self.scores or [np.empty(0)])
+        )
         people = self.task.trial.data.people or len(faces.people)
         scores = Scores(values, faces.person[tested], self.enrolled, people)
         outcome = Outcome.of(scores, tested, self.measures)

@@ -76,7 +76,8 @@ class Ledger:
         account.pending[repeat] = replace(outcome, scores=np.empty(0), tested=np.empty(0))
         self._copies.update(map(tuple, outcome.copies))
         strangers = np.setdiff1d(faces.person[outcome.tested], outcome.enrolled)
-        self._strangers |= dict.fromkeys(names[strangers].tolist())
+        if repeat == 0:
+            self._strangers |= dict.fromkeys(names[strangers].tolist())
         if len(account.pending) == self.study.trials[position].repeats:
             _close(account, names)
 
@@ -144,8 +145,8 @@ class Ledger:
             yield f"Test images identical to a training image are duplicates, not counted: {pairs}."
         if self._strangers:
             yield (
-                "People unknown to the model count only towards the open-set rate: "
-                f"{listing(natsorted(self._strangers), 40)}."
+                "People unknown to the model count only towards the open-set rate. "
+                f"In the first repeat: {listing(natsorted(self._strangers), 40)}."
             )
         yield from (f"Failed: {failure}" for failure in self.describe_failures())
 
@@ -194,9 +195,9 @@ def _typical(values: list[Any]) -> Any:
 def _curves(tallies: dict[str, Tally]) -> Iterator[Row]:
     for curve, points in CURVE_POINTS.items():
         if curve in tallies:
-            rates = _with_interval("rate", tallies[curve])
+            rates = _with_interval("curve_y", tallies[curve])
             for index, at in enumerate(points):
-                yield {"curve": curve, "at": at} | {name: rates[name][index] for name in rates}
+                yield {"curve": curve, "curve_x": at} | {name: rates[name][index] for name in rates}
 
 
 def _of_kind(exhibits: dict[str, np.ndarray], photos: bool) -> dict[str, np.ndarray]:

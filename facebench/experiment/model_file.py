@@ -11,6 +11,7 @@ from facebench.errors import FacebenchError
 from facebench.experiment.kinds import Step
 from facebench.experiment.model import Model
 from facebench.experiment.plugins import described, find_kind, load_plugins
+from facebench.experiment.state import restore, state_of
 from facebench.files import replacing
 from facebench.parameters import Size, checked, converted
 from facebench.results.packing import DAMAGED, pack, unpack
@@ -30,7 +31,7 @@ def save_model(model: Model, path: Path, sample: np.ndarray) -> None:
         "stretches": model.stretches,
         "operations": [step.plain() for step in model.operations],
         "learners": [step.plain() for step in model.learners],
-        "states": list(map(_state, model.learners, model.estimators)),
+        "states": [state_of(estimator) for estimator in model.estimators],
         "people": model.people,
         "trained_on": list(model.trained_on.items()),
         "selected": list(model.selected.items()),
@@ -90,35 +91,15 @@ def _content(path: Path) -> dict[str, Any]:
     return content
 
 
-def _state(step: Step, estimator: Any) -> dict[str, Any]:
-    """What fitting added, as far as it is plain."""
-    fresh = vars(step.make())
-    return {
-        name: value
-        for name, value in vars(estimator).items()
-        if (name not in fresh or name == "random_state" or name.endswith("_")) and _is_plain(value)
-    }
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, np.ndarray | np.generic | str | int | float | None)
-
-
 def _restored(content: dict[str, Any]) -> Model:
     learners = tuple(map(_step, content["learners"]))
-    estimators = [step.make() for step in learners]
-    for estimator, state in zip(estimators, content["states"], strict=True):
-        # A file may fill in data, but never stand in for a method.
-        data = {k: v for k, v in state.items() if not callable(getattr(type(estimator), k, None))}
-        vars(estimator).update(data)
+    states = zip(learners, content["states"], strict=True)
     return Model(
         size=converted(content["size"], Size, "size"),
         stretches=content["stretches"],
         operations=tuple(map(_step, content["operations"])),
         learners=learners,
-        estimators=estimators,
+        estimators=[restore(step.make(), state) for step, state in states],
         people=converted(content["people"], list[str], "people"),
         trained_on=dict(content["trained_on"]),
         selected=dict(content["selected"]),

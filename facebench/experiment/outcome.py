@@ -1,5 +1,6 @@
 """What one repeat of one trial gives."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -41,6 +42,7 @@ class Measures:
 
     def tallies(self, scores: Scores) -> dict[str, Tally]:
         rate = [self.false_accept_rate]
+        curves: dict[str, Callable[[Sequence[float]], Tally]]
         curves = {"cmc": scores.within_ranks, "roc": scores.verification_rates}
         tallies = {
             "error": scores.error(),
@@ -54,7 +56,7 @@ class Measures:
             tallies["open_set_rate"] = scores.open_set_rates(rate).point(0)
             curves["open_set"] = scores.open_set_rates
         for name in curves.keys() & self.curves:
-            tallies[name] = curves[name](CURVE_POINTS[name])  # type: ignore[operator]
+            tallies[name] = curves[name](CURVE_POINTS[name])
         return tallies
 
 
@@ -89,5 +91,5 @@ class Outcome:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        tallies = {name: Tally(**each) for name, each in plain["tallies"].items()}
-        return cls(**plain | {"tallies": tallies})
+        plain["tallies"] = {name: Tally(**each) for name, each in plain["tallies"].items()}
+        return cls(**plain)

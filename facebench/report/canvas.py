@@ -14,6 +14,9 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#5
 MARKERS = "os^DvPX*<"
 MAX_LABEL = 60
 
+_SYMBOLS = {"n_photons": "Np", "n_components": "features"}
+_VAGUE = ("true", "false", "none", "null")
+
 STYLE: Any = {
     "text.parse_math": False,  # Users' dollar signs are text.
     "font.size": 9,
@@ -47,7 +50,9 @@ def short(text: str) -> str:
 def caption(labels: Mapping[str, str], columns: Sequence[str]) -> str:
     """Labels that do not explain themselves, such as numbers, get their column's name."""
     parts = (
-        f"{column} = {label}" if is_number(label) or label in ("true", "false") else label
+        f"{_SYMBOLS.get(column, column)} = {label}"
+        if is_number(label) or label in _VAGUE
+        else label
         for column in columns
         if (label := labels.get(column))
     )

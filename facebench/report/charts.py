@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from facebench.report import canvas
 from facebench.results.layout import CURVES, FigureSpec, matches, varying
 from facebench.results.saved import Saved
-from facebench.results.vocabulary import heading, heading_with_unit, unit
+from facebench.results.vocabulary import SELECTED, heading, heading_with_unit, unit
 
 MAX_PANELS = 36
 MAX_SERIES = 40
@@ -28,6 +28,8 @@ _CURVE_AXES = {
     "det": ("False accept rate (%)", "False reject rate (%)"),
     "open_set": ("Strangers accepted (%)", "Open-set identification (%)"),
 }
+_TYPESET = {"p_d": "Detection $P_D$ (%)", "p_fa": "False alarm $P_{FA}$ (%)"}
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DET_TICKS = (0.01, 0.1, 1, 5, 20, 50, 80)
 
 
@@ -49,7 +51,7 @@ class _Chart:
 
     def draw(self) -> Figure | None:
         spec, is_curve = self.spec, self.spec.kind in CURVES
-        measures = ["rate"] if is_curve else [name for name in spec.y if name in self.rows[0]]
+        measures = ["curve_y"] if is_curve else [name for name in spec.y if name in self.rows[0]]
         panels = self._panels()
         too_many_bars = spec.kind == "bars" and len(self.rows) > MAX_BARS
         if not 0 < len(panels) * len(measures) <= MAX_PANELS or too_many_bars:
@@ -74,9 +76,6 @@ class _Chart:
                     handles[name] = draw(axis, own, measure, number)
             axis.set_title(canvas.caption(panel, spec.panels))
             self._label(axis, measure, is_first=index % across == 0 or len(panels) == 1)
-        for axis in axes:
-            if not is_curve and not spec.log_y:
-                axis.set_ylim(bottom=0 if spec.kind == "bars" else max(0, axis.get_ylim()[0]))
         canvas.add_legend(figure, {name: handles[name] for name in self._series if name in handles})
         return figure
 
@@ -143,7 +142,7 @@ class _Chart:
         return _band(axis, x[order], y[:, order], number)
 
     def _curve(self, axis: Axes, rows: list[Row], measure: str, number: int) -> Any:
-        x, rates = _numbers(rows, "at"), 100 * _with_interval(rows, measure)
+        x, rates = _numbers(rows, "curve_x"), 100 * _with_interval(rows, measure)
         x = x if self.spec.kind == "cmc" else 100 * x
         if self.spec.kind == "det":
             x, rates = _probit(x), _probit(100 - rates)
@@ -156,7 +155,12 @@ class _Chart:
             heading_with_unit(measure),
         )
         axis.set_xlabel(canvas.short(spec.x_label or x_label))
-        axis.set_ylabel(canvas.short(y_label) if is_first else "")
+        if is_first:
+            axis.set_ylabel(
+                _TYPESET.get(measure, canvas.short(y_label)), parse_math=measure in _TYPESET
+            )
+        if measure in SELECTED and not spec.log_y:
+            axis.set_ylim(-0.05 * (spec.kind == "lines"), 1.05)
         axis.grid(axis="y" if spec.kind == "bars" else "both")
         if spec.kind == "det":
             ticks, labels = _probit(np.array(_DET_TICKS)), [f"{tick:g}" for tick in _DET_TICKS]
@@ -180,7 +184,7 @@ class _Chart:
     @property
     def _spans_decades(self) -> bool:
         x = [float(tick) for tick in self._ticks] if self._is_numeric else []
-        return bool(x) and 0 < 100 * min(x) <= max(x) and np.median(x) < max(x) / 5
+        return bool(x) and 0 < 100 * min(x) <= max(x) and float(np.median(x)) < max(x) / 5
 
 
 def _band(axis: Axes, x: np.ndarray, y: np.ndarray, number: int, **style: Any) -> Any:
@@ -204,5 +208,9 @@ def _probit(percent: np.ndarray) -> np.ndarray:
 
 
 def _plain_ticks(axis: Any) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    def power_of_ten(value: float, _: int) -> str:
+        exponent = round(np.log10(value))
+        return f"{value:g}" if abs(exponent) < 3 else f"10{str(exponent).translate(_RAISED)}"
+
+    axis.set_major_formatter(FuncFormatter(power_of_ten))
     axis.set_minor_locator(NullLocator())

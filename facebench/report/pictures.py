@@ -19,14 +19,15 @@ Arrays = dict[str, np.ndarray]
 
 
 def picture(spec: FigureSpec, saved: Saved) -> Figure | None:
-    """A panel for each different exhibit among the chosen trials."""
-    distinct: dict[bytes, tuple[list[dict[str, str]], Arrays]] = {}
+    """A panel for each of the chosen trials that has this exhibit."""
+    distinct: dict[object, tuple[list[dict[str, str]], Arrays]] = {}
+    prefix = f"{spec.kind}/"
     for labels, arrays in saved.exhibits:
-        parts = ((*key.split("/"), array) for key, array in arrays.items())
-        own = {name: array for kind, name, array in parts if kind == spec.kind}
+        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
         if own and matches(labels, spec.where):
-            content = b"".join(array.tobytes() for array in own.values())
-            distinct.setdefault(content, ([], own))[0].append(labels)
+            # Many trials show the same faces. Other exhibits are equal only by chance.
+            key = own["images"].tobytes() if spec.kind in PHOTOGRAPHS else len(distinct)
+            distinct.setdefault(key, ([], own))[0].append(labels)
     panels = list(distinct.values())[:MAX_PANELS]
     if not panels:
         return None

@@ -28,7 +28,7 @@ def is_measure(name: str) -> bool:
 def is_reserved(name: str) -> bool:
     """Whether result tables have a column of their own by this name."""
     stem = name.removesuffix("_low").removesuffix("_high")
-    return is_measure(stem) or name in (*COUNTS, "curve", "at", "rate", "rate_low", "rate_high")
+    return is_measure(stem) or stem in (*COUNTS, "curve", "curve_x", "curve_y")
 
 
 def heading(name: str) -> str:

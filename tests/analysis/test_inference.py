@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from facebench.analysis import inference
+from facebench.analysis.inference import exceeds, holm, interval, lies_between
+from facebench.analysis.tally import Tally
+
+PEOPLE, IMAGES = 40, 7
+TRIES = np.full(PEOPLE, IMAGES)
+
+
+def rate(errors):
+    return Tally.rate(np.asarray(errors, dtype=float), TRIES)
+
+
+def difficulties(generator, mean, evenness=4):
+    """Each person has their own error rate, so their images' errors come together."""
+    return generator.beta(mean * evenness, (1 - mean) * evenness, PEOPLE)
+
+
+@pytest.mark.parametrize("mean", [0.03, 0.1, 0.4])
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_intervals_cover_the_truth_about_95_times_in_100(mean, repeats):
+    generator, covered = np.random.default_rng(1), []
+    for _ in range(500):
+        # Repeats draw 7 of the same 10 images of each person.
+        hard = generator.binomial(10, difficulties(generator, mean))
+        errors = generator.hypergeometric(hard, 10 - hard, IMAGES, (repeats, PEOPLE))
+        low, high = interval(Tally.mean([rate(each) for each in errors]))
+        covered.append(low <= mean <= high)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_repeating_the_same_result_leaves_the_interval_alone():
+    once = rate(np.arange(PEOPLE) % 3)
+    assert interval(Tally.mean([once] * 200)) == pytest.approx(interval(once))
+
+
+def test_no_errors_still_leave_doubt():
+    low, high = interval(rate(np.zeros(PEOPLE)))
+    assert low == 0
+    assert high == pytest.approx(stats.binomtest(0, 280).proportion_ci(method="wilson").high, 0.07)
+
+
+def test_errors_in_one_person_widen_the_interval():
+    spread, together = rate([1] * 7 + [0] * 33), rate([7] + [0] * 39)
+    assert np.ptp(interval(together)) > 2 * np.ptp(interval(spread))
+
+
+def test_equal_methods_differ_about_5_times_in_100(monkeypatch):
+    monkeypatch.setattr(inference, "SIGN_FLIPS", 999)
+    generator, findings = np.random.default_rng(2), []
+    for _ in range(600):
+        shared = difficulties(generator, 0.2)
+        # Each method also finds its own people hard, which a test on images would miss.
+        rates = ((shared + difficulties(generator, 0.2, 2)) / 2 for _ in range(2))
+        findings.append(exceeds(*(rate(generator.binomial(IMAGES, each)) for each in rates)))
+    assert 0.025 <= np.mean([each.p_value < 0.05 for each in findings]) <= 0.07
+    assert 0.92 <= np.mean([each.low <= 0 <= each.high for each in findings]) <= 0.98
+
+
+def test_the_paired_test_matches_an_exact_permutation_test():
+    differences = np.array([2, 1, 1, 3, -1, 1, 2, -2, 1, 1])
+    padded = np.pad(differences, (0, PEOPLE - 10))
+    evidence = exceeds(rate(3 + padded), rate(np.full(PEOPLE, 3)))
+    exact = stats.permutation_test((differences,), np.sum, permutation_type="samples")
+    assert evidence.p_value == pytest.approx(exact.pvalue, abs=0.01)
+    assert evidence.estimate == pytest.approx(9 / 280)
+    assert evidence.effect_size == pytest.approx(padded.mean() / padded.std(ddof=1))
+
+
+def test_identical_results_prove_no_lead_but_bound_it():
+    same = rate(np.arange(PEOPLE) % 3)
+    evidence = exceeds(same, same)
+    assert (evidence.estimate, evidence.p_value) == (0, 1)
+    assert evidence.low < 0 < evidence.high
+    assert exceeds(same, same, (-0.05, 0.05)).p_value < 0.001
+    assert exceeds(same, same, (-0.001, 0.001)).p_value > 0.05
+
+
+def test_a_range_is_decided_exactly_when_the_interval_clears_its_bounds():
+    tally = rate(np.arange(PEOPLE) % 3)
+    low, high = map(float, interval(tally))
+
+    def verdict(*bounds):
+        evidence = lies_between(tally, bounds)
+        return evidence.verdict(evidence.p_value)
+
+    assert verdict(low - 1e-4, high + 1e-4) == verdict(0, high + 1e-4) == "supported"
+    assert verdict(low + 1e-4, 1) == verdict(high - 1e-4, 1) == "inconclusive"
+    assert verdict(high + 1e-4, 1) == verdict(0, low - 1e-4) == "contradicted"
+
+
+def test_holm_by_hand():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])

@@ -1,0 +1,62 @@
+import subprocess
+import sys
+
+import pytest
+
+import facebench as fb
+from facebench import catalog
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys, facebench.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "click" in loaded
+    assert not {"numpy", "pandas", "sklearn", "matplotlib", "pydantic"} & set(loaded)
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(fb, name)) for name in fb.__all__)
+
+
+def test_list_shows_studies_and_every_kind_with_its_keys(cli):
+    printed = cli("list").stdout
+    for name in ("pclda_blur", *catalog.SOURCES, *catalog.SPLITS, *catalog.STEPS):
+        assert f"\n  {name} " in printed
+    assert "n_photons=" in printed
+
+
+def test_a_dry_run_lists_trials_and_writes_nothing(cli, here):
+    printed = cli("run", "pclda_blur", "--dry-run", "--set", "repeats=2").stdout
+    assert "30 trials and 60 results" in printed
+    assert "defocus 8" in printed
+    assert not list(here.iterdir())
+
+
+def test_results_go_to_standard_output_and_messages_do_not(study, cli):
+    result = cli("run", study())
+    assert "Error (%)" in result.stdout
+    assert "Loaded 30 images of 5 people" in result.stderr
+    assert "Loaded" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "pclda_blurr"], "did you mean 'pclda_blur'"),
+        (["run", "study.yaml", "--data", "nowhere"], "no folder or file at nowhere"),
+        (["run", "study.yaml", "--out", "study.yaml"], "is a file"),
+        (["run", "study.yaml", "--set", "split.train=6"], "'ann' has 6"),
+        (["run", "study.yaml", "-j", "0"], "number of processes"),
+        (["run", "study.yaml", "-j", "2", "--scheduler", "x"], "give one"),
+        (["run", "faces/ann/1.png"], "not valid YAML"),
+        (["train", "pclda_blur", "--pick", "features=PcLDA", "--out", "m"], "'Pc-LDA'"),
+        (["train", "study.yaml", "--set", "split=leave_one_out", "--out", "m"], "many training"),
+        (["plot", "faces"], "not a results folder"),
+        (["plot", "nowhere"], "no results folder"),
+    ],
+)
+def test_bad_input_is_explained_and_leaves_nothing(study, cli, here, arguments, message):
+    study()
+    before = sorted(here.rglob("*"))
+    assert message in cli(*arguments, fails=True).stderr
+    assert sorted(here.rglob("*")) == before

@@ -1,0 +1,154 @@
+from pathlib import Path
+
+import pytest
+
+from facebench.errors import FacebenchError
+from facebench.experiment.config import Config
+from facebench.experiment.shipped import shipped_studies
+from facebench.experiment.study import read_study
+
+TWO = "{classifier: {kind: nearest_mean, metric: {each: [euclidean, cosine]}}}"
+COSINE_WINS = "says: x, better: {metric: cosine}, than: {metric: euclidean}"
+
+
+def read(config, *settings, data=None):
+    return read_study(Config.find(config, data, settings))
+
+
+def labels(study):
+    return [tuple(trial.labels.values()) for trial in study.trials]
+
+
+@pytest.mark.parametrize("name", shipped_studies())
+def test_shipped_studies_are_sound(name):
+    study = read(name)
+    assert study.layout.figures
+    assert not study.layout.notes
+
+
+def test_sweeps_cross_and_inner_sweeps_belong_to_their_branch(study):
+    features = "{each: {PCA: {kind: eigenfaces, n_components: {each: [2, 3]}}, pixels: []}}"
+    found = read(study(seed="{each: [1, 2]}", model=f"{{features: {features}, classifier: svm}}"))
+    assert found.layout.columns == ("features", "n_components", "seed")
+    assert labels(found) == [
+        *(("PCA", size, seed) for size in "23" for seed in "12"),
+        *(("pixels", seed) for seed in "12"),
+    ]
+
+
+def test_a_plain_list_is_a_sequence_of_steps(study):
+    (trial,) = read(study(degrade="{test: [defocus, {kind: jpeg, quality: 5}]}")).trials
+    assert [step.kind.name for step in trial.degrade.test] == ["defocus", "jpeg"]
+
+
+def test_listed_values_label_themselves(study):
+    tests = "[[], jpeg, {kind: defocus, radius: 2}, {kind: defocus, radius: 1e1}]"
+    found = read(study(degrade=f"{{test: {{each: {tests}}}}}"))
+    assert labels(found) == [("none",), ("jpeg",), ("defocus radius=2",), ("defocus radius=10",)]
+
+
+def test_paths_start_from_the_config(study, here, monkeypatch):
+    path = here / study()
+    monkeypatch.chdir("/")
+    assert read(path).trials[0].data.source.path == here / "faces"
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"repeets": "2"}, r"study.yaml, line 5: repeets: .*did you mean 'repeats'"),
+        ({"split": "{kind: frist}"}, r"line 2: split.kind: .*did you mean 'first'"),
+        ({"split": "{kind: first}"}, "split: 'train' is missing"),
+        ({"split": "{kind: first, train: 0}"}, "split.train: the value is 0"),
+        ({"split": "{kind: first, train: true}"}, "split.train: .*should be a number"),
+        ({"split": None}, "'split' is missing"),
+        ({"model": "\n  classifier:\n    kind: svm\n    kernal: rbf"}, "line 6: .*'kernel'"),
+        ({"model": "{classifier: eigenfaces}"}, "this stage takes: classifier"),
+        ({"model": "{classifier: {eahc: [svm]}}"}, "did you mean 'each'"),
+        ({"model": "{features: [pclda, lbp], classifier: svm}"}, "must come before 'pclda'"),
+        ({"model": "{preprocess: lighting, classifier: svm}"}, "random image operation"),
+        ({"degrade": "{test: {kind: defocus, radius: .nan}}"}, "degrade.test.radius"),
+        ({"degrade": "{test: {kind: defocus, radius: {tune: [1]}}}"}, "degrade.test.radius"),
+        ({"seed": "{each: []}"}, "seed.each: should be a list"),
+        ({"seed": "{each: [1, 1.0]}"}, "'1' is listed twice"),
+        ({"seed": "{each: [1, 2], as: error}"}, "own 'error' column"),
+        ({"seed": "{each: [1, 2], as: metric}", "model": TWO}, "already swept"),
+        ({"seed": "1\nseed: 2"}, "line 6: not valid YAML: .*duplicate key"),
+        ({"seed": "[1"}, "not valid YAML"),
+        ({"title": "!!python/object/apply:os.getcwd []"}, "tags"),
+        ({"title": "[" * 5000 + "]" * 5000}, "depth"),
+        ({"title": "x" * 300_000}, "at most 250,000 bytes"),
+        ({"data": "{path: nowhere}"}, "data.path: there is no folder or file"),
+        ({"figures": "[{kind: bars, x: metrik}]", "model": TWO}, "did you mean 'metric'"),
+        ({"figures": "[{kind: bars, y: eror}]"}, "did you mean 'error'"),
+        ({"figures": "[{kind: bars, name: ../x}]"}, "figures.0.name"),
+        ({"claims": "[{says: x, between: [0, 1]}]", "model": TWO}, "ambiguous.*metric"),
+        ({"claims": "[{says: x, between: [5, 10]}]"}, "write 12% as 0.12"),
+        ({"claims": "[{says: x}]"}, "needs 'better' and 'than', or 'between'"),
+        ({"claims": f"[{{{COSINE_WINS}, where: {{metric: cosin}}}}]", "model": TWO}, "'cosine'"),
+        ({"measures": "{angle_to: fisherfaces}"}, "needs gaussians"),
+    ],
+)
+def test_a_wrong_config_is_refused_with_its_place(study, sections, message):
+    with pytest.raises(FacebenchError, match=message):
+        read(study(**sections))
+
+
+def test_different_people_cannot_be_paired(study):
+    claim = "[{says: x, better: {people: 3}, than: {people: 4}}]"
+    with pytest.raises(FacebenchError, match="same people"):
+        read(study(data="{path: faces, people: {each: [3, 4]}}", claims=claim))
+
+
+def test_more_than_a_million_trials_are_refused_without_making_them(study):
+    wide = f"{{each: {list(range(1, 1001))}}}"
+    config = study(seed=wide, repeats=wide, split=f"{{kind: first, train: {wide}}}")
+    with pytest.raises(FacebenchError, match="1,000,000,000 trials"):
+        read(config)
+
+
+def test_aliases_cannot_make_a_config_huge(study):
+    levels = (f"&a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(12))
+    with pytest.raises(FacebenchError, match="200,000 values"):
+        read(study(title=f"[&a0 x, {', '.join(levels)}]"))
+
+
+def test_set_reaches_keys_branches_and_list_items(study):
+    config = study(degrade="{test: [defocus, jpeg]}", model=TWO)
+    found = read(config, "degrade.test.1.quality=7", "model.features=pclda", "repeats=3")
+    assert {trial.degrade.test[1].parameters["quality"] for trial in found.trials} == {7}
+    assert [len(trial.model.recipes[0].learners) for trial in found.trials] == [2, 2]
+    found = read(
+        "pclda_blur", "model.features.each.Pc-LDA.n_photons=1e-4", "model.features.n_components=5"
+    )
+    first = found.trials[0].model.recipes[0].learners[0].parameters
+    assert (first["n_photons"], first["n_components"]) == (1e-4, 5)
+
+
+def test_set_narrows_a_sweep_and_leaves_out_the_claims_that_needed_the_rest():
+    found = read("pclda_blur", "data.people=40", "degrade.test=defocus 8")
+    assert labels(found) == [
+        ("40", "defocus 8", name) for name in ("Pc-LDA", "Fisherfaces", "Eigenfaces")
+    ]
+    assert [claim.says for claim in found.claims] == [
+        "Pc-LDA beats Fisherfaces under heavy defocus"
+    ]
+    assert "claims.1" in found.layout.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("split.trian=2", "--set: split.trian: .*'train'"), ("seed", "KEY=VALUE"), ("seed=[", "YAML")],
+)
+def test_a_wrong_setting_is_named(study, setting, message):
+    with pytest.raises(FacebenchError, match=message):
+        read(study(), setting)
+
+
+@pytest.mark.parametrize("name", ["pclda_blur", "pclda_classes", "rda_pca"])
+def test_data_keeps_the_size_and_drops_people(study, name):
+    own, shipped = read(name, data="faces"), read(name)
+    assert "people" not in own.layout.columns
+    assert own.trials[0].data.source.path == Path("faces")
+    assert own.trials[0].data.source.size == shipped.trials[0].data.source.size
+    assert (len(own.claims), own.layout.notes) == (len(shipped.claims), ())

@@ -1,0 +1,114 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import facebench as fb
+from facebench.experiment import plugins
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TRAIN = np.arange(30) % 6 < 3
+
+
+class OnlyPredicts(BaseEstimator):
+    def fit(self, X, y):
+        self.last_ = y[-1]
+        return self
+
+    def predict(self, X):
+        return [self.last_] * len(X)
+
+
+def test_the_example_runs_trains_and_identifies(study, cli):
+    plugin, config = ("--plugin", EXAMPLES / "my_method.py"), EXAMPLES / "my_study.yaml"
+    assert len((EXAMPLES / "my_method.py").read_text().splitlines()) < 30
+    assert "mine" in cli("run", config, "--data", "faces", *plugin).stdout
+    assert "Raises each grey level" in cli("list", *plugin).stdout
+    cli("train", config, "--data", "faces", "--pick", "model=mine", "--out", "model", *plugin)
+    assert "  bob " in cli("identify", "model", "faces/bob/1.png", "--top", 1, *plugin).stdout
+    plugins.registered.clear()
+    assert "--plugin" in cli("identify", "model", "faces/bob/1.png", fails=True).stderr
+
+
+@pytest.mark.parametrize("people", [2, 5])
+@pytest.mark.parametrize(
+    "classifier",
+    [SVC(), KNeighborsClassifier(2), OnlyPredicts(), make_pipeline(StandardScaler(), SVC())],
+)
+def test_any_classifier_keeps_its_own_decisions(study, classifier, people):
+    fb.register("theirs", classifier)
+    results = fb.run(study(model="{classifier: theirs}", data=f"{{path: faces, people: {people}}}"))
+    faces = fb.Folder("faces").load()
+    train, test = (side & (faces.person < people) for side in (TRAIN, ~TRAIN))
+    predicted = (
+        clone(classifier).fit(faces.data[train], faces.labels[train]).predict(faces.data[test])
+    )
+    saved = np.load("results/study/scores.npz")
+    assert results.n_correct[0] == np.sum(predicted == faces.labels[test])
+    assert saved["0/0/people"][saved["0/0/scores"].argmax(axis=1)].tolist() == list(predicted)
+
+
+@pytest.mark.parametrize("classifier", [SVC(), make_pipeline(StandardScaler(), SVC())])
+def test_estimators_made_of_arrays_and_estimators_are_saved(study, classifier):
+    fb.register("theirs", classifier)
+    trained, images = (
+        fb.train(study(model="{classifier: theirs}"), out="model"),
+        fb.Folder("faces").load().images,
+    )
+    assert np.array_equal(fb.load_model("model").scores(images), trained.scores(images))
+
+
+def test_a_transformer_that_works_in_place_harms_no_other_trial(study):
+    fb.register("scaler", StandardScaler(copy=False))
+    fb.register("lda", LinearDiscriminantAnalysis)
+    model = "{features: [eigenfaces, {each: %s}], classifier: nearest_mean}"
+    together = fb.run(study(model=model % "[scaler, lda, []]"), cache=False)
+    assert together.eer[2] == fb.run(study(model=model % "[[]]"), cache=False).eer[0]
+
+
+def test_random_estimators_are_seeded_and_unsaveable_ones_say_so(study, here):
+    fb.register("forest", RandomForestClassifier(n_estimators=3))
+    config = study(model="{classifier: forest}")
+    assert fb.run(config, cache=False).equals(fb.run(config, cache=False))
+    with pytest.raises(fb.FacebenchError, match="cannot be saved without pickle"):
+        fb.train(config, out="model")
+    assert sorted(path.name for path in here.iterdir()) == ["faces", "results", "study.yaml"]
+
+
+def test_a_foreign_parameter_is_checked_before_any_work(study):
+    fb.register("svc", SVC)
+    with pytest.raises(fb.FacebenchError, match=r"line 3: model.classifier: .*'C' parameter"):
+        fb.run(study(model="{classifier: {kind: svc, C: -1}}"))
+
+
+def test_an_entry_point_makes_a_kind(study, here, monkeypatch):
+    (info := here / "site/theirs-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        "[facebench.kinds]\nbayes = sklearn.naive_bayes:GaussianNB\n"
+    )
+    monkeypatch.syspath_prepend(info.parent)
+    monkeypatch.setattr(plugins, "_installed", plugins._installed.__wrapped__)
+    assert fb.run(study(model="{classifier: bayes}")).n_test[0] == 15
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1\n1 / 0", "plugin.py, line 2: ZeroDivisionError"),
+        ("def (", "SyntaxError"),
+        ("x = 1", "registers nothing"),
+        ("import facebench\nfacebench.register('pclda', abs)", "built-in kind"),
+        ("import facebench\nfacebench.register('x', 3)", "should be a function"),
+    ],
+)
+def test_a_broken_plugin_is_named(study, cli, here, source, message):
+    (here / "plugin.py").write_text(source)
+    assert message in cli("run", study(), "--plugin", "plugin.py", fails=True).stderr
