@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facebench.methods.rda_model import Forms, Model
-from facebench.methods.rda_summary import LEAST_ROWS, Summary, class_deviations, slices, summarise
+from facebench.methods.rda_summary import LEAST_ROWS, Summary, slices, summarise
 
 ROUNDING = 1e-15  # error in a matrix, relative to its trace
 QUICK_ROUNDING = 1e-13  # error in a quick form, relative to its terms; caution costs little here
@@ -43,8 +43,8 @@ def held_out_errors(
     The count is infinite if any of those fits is singular. `person` and `group` number from 0,
     and no group spans two classes. Also gives the summary of all the rows.
     """
-    summary, rows = summarise(X, person)
-    batches = list(_batches(summary, rows, person, group))
+    summary, deviations = summarise(X, person)
+    batches = list(_batches(summary, deviations, person, group))
     large = np.flatnonzero(np.bincount(group) > LARGEST_DOWNDATE)
 
     errors = np.full(len(settings), np.inf)
@@ -71,10 +71,9 @@ def held_out_errors(
 
 
 def _batches(
-    summary: Summary, rows: np.ndarray, person: np.ndarray, group: np.ndarray
+    summary: Summary, deviations: np.ndarray, person: np.ndarray, group: np.ndarray
 ) -> Iterator[_Groups]:
     """Every group that is small enough to downdate, a chunk at a time."""
-    deviations = class_deviations(rows, person)
     sizes = np.bincount(group)[group]
     order = np.lexsort((group, person))
     for g in np.unique(sizes[sizes <= LARGEST_DOWNDATE]):

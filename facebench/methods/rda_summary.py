@@ -39,7 +39,7 @@ class Summary(NamedTuple):
 
 
 def summarise(X: np.ndarray, person: np.ndarray) -> tuple[Summary, np.ndarray]:
-    """The summary of X, shape (n, p), and X's rows along its axes, shape (n, s).
+    """The summary of X, shape (n, p), and each row less its class's mean, shape (n, s).
 
     `person` numbers the classes from 0, with no gaps.
     """
@@ -54,9 +54,10 @@ def summarise(X: np.ndarray, person: np.ndarray) -> tuple[Summary, np.ndarray]:
         rows = triangle.T
 
     # 2. Turn to the eigenvectors of the pooled scatter.
-    deviations = within_class(rows, person)
+    # A second pass makes even a distant class's deviations sum to zero.
+    deviations = within_class(within_class(rows, person), person)
     spectrum, axes = np.linalg.eigh(deviations.T @ deviations)
-    rows = rows @ axes
+    deviations, centres = deviations @ axes, class_averages(person) @ rows @ axes
     if span is not None:
         for part in slices(len(span), len(axes)):  # in place, since the span is as large as X
             span[part] = span[part] @ axes
@@ -64,7 +65,6 @@ def summarise(X: np.ndarray, person: np.ndarray) -> tuple[Summary, np.ndarray]:
 
     # 3. Write each class's scatter as a multiple of I plus a few rows.
     counts = np.bincount(person)
-    deviations = class_deviations(rows, person)
     by_class = np.split(deviations[person.argsort(kind="stable")], counts.cumsum()[:-1])
     floors, roots = zip(*map(_floor_and_root, by_class), strict=True)
     summary = Summary(
@@ -73,18 +73,13 @@ def summarise(X: np.ndarray, person: np.ndarray) -> tuple[Summary, np.ndarray]:
         axes=axes,
         spectrum=spectrum.clip(0),
         counts=counts,
-        centres=class_averages(person) @ rows,
+        centres=centres,
         traces=np.bincount(person, np.vecdot(deviations, deviations)),
         floors=np.array(floors),
         ranks=np.array([len(root) for root in roots]),
         roots=np.vstack([*roots, np.zeros_like(spectrum)]),
     )
-    return summary, rows
-
-
-def class_deviations(rows: np.ndarray, person: np.ndarray) -> np.ndarray:
-    """Rows less their class's mean; twice over, so that even a distant class's sum to zero."""
-    return within_class(within_class(rows, person), person)
+    return summary, deviations
 
 
 def _floor_and_root(deviations: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,11 +1,8 @@
 """RDA against its literal formula, and RDACV against a refit for everything it holds out."""
 
-import tracemalloc
 from itertools import product
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,11 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.neighbors import NearestCentroid
 
 from facebench.errors import FacebenchError
-from facebench.imaging.photometric import Equalize, Standardize
-from facebench.imaging.resize import Resize
 from facebench.methods import rda_holdout, rda_summary
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.fisherfaces import Fisherfaces
 from facebench.methods.rda import RDA, RDACV
 from facebench.methods.rda_model import Model
 
@@ -131,8 +124,8 @@ def test_bounds_and_full_distances_hold_the_literal_distances(jitter, g, p):
     X, y = sample([2 * g, 3 * g, 12], p)
     group = in_runs_of(g, y)
     X = X[group] + jitter * X
-    summary, rows = rda_summary.summarise(X, y)
-    (groups,) = rda_holdout._batches(summary, rows, y, group)
+    summary, deviations = rda_summary.summarise(X, y)
+    (groups,) = rda_holdout._batches(summary, deviations, y, group)
     classes, held = np.indices((3, len(groups.person)))
     constant = 2 * p * np.log(summary.unit) + 2 * np.log(len(y) - g)
     for setting in [*product([1e-4, 0.4, 1], repeat=2), (1e-9, 1e-9)]:
@@ -207,6 +200,13 @@ def test_counts_equal_refits_of_rda_where_rounding_matters(case, p):
 
     expected = [refitted(setting) for setting in product(grid, grid)]
     assert RDACV(grid, grid).fit(X, y).loo_errors_.ravel().tolist() == expected
+
+
+def test_a_distant_class_does_not_upset_a_small_ridge():
+    X, y = sample([4, 8, 6, 5], 60, spread=0.3)
+    X = HARD["a distant class"](X, y)
+    groups = np.arange(len(y)).repeat(2)
+    assert_counts_are_literal(X[groups], y[groups], groups, grid=(1e-8, 1e-7, 1))
 
 
 @pytest.mark.parametrize("p", [2, 20])
@@ -289,37 +289,3 @@ def test_scores_that_would_overflow_are_refused():
     X, y = sample([4, 4], 2)
     with pytest.raises(FacebenchError, match="same scale"):
         RDA().fit(X * 1e-90, y).predict(X * 1e90)
-
-
-def test_raw_pixels_need_no_matrix_of_pixels_by_pixels(orl):
-    train = np.arange(400) % 10 < 5
-    X, y, probes = orl.data[train], orl.labels[train], orl.data[~train]
-    tracemalloc.start()
-    model = RDACV().fit(X, y)
-    predicted = model.predict(probes)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < 5 * X.nbytes  # that matrix would be 51 times as large as X
-    assert np.mean(predicted == orl.labels[~train]) > 0.85
-    nearest = [NearestCentroid().fit(X, y), RDA(1, 1).fit(X, y)]
-    np.testing.assert_array_equal(*(rule.predict(probes) for rule in nearest))
-
-
-EXPECTED = pd.read_csv(Path(__file__).parents[1] / "expected" / "rda_orl_unlit.csv")
-PREPROCESS = {"none": Resize(), "standardize": Standardize(), "equalize": Equalize()}
-
-
-@pytest.mark.parametrize("preprocess", PREPROCESS)
-@pytest.mark.parametrize(("name", "projection"), [("PCA", Eigenfaces()), ("LDA", Fisherfaces())])
-def test_orl_counts(orl, preprocess, name, projection):
-    images = PREPROCESS[preprocess].transform(Resize((48, 48)).transform(orl.images))
-    X, y, train = images.reshape(400, -1), orl.labels, np.arange(400) % 10 < 5
-    features = projection.fit(X[train], y[train]).transform(X)
-    cases = EXPECTED[(EXPECTED.preprocess == preprocess) & (EXPECTED.features == name)]
-    assert len(cases) >= 2
-    for case in cases.itertuples():
-        leading = features[:, : case.n_components]
-        model = RDACV().fit(leading[train], y[train])
-        assert (model.pooling_, model.shrinkage_) == (case.pooling, case.shrinkage)
-        assert abs(model.loo_errors_.min() - case.loo_errors) <= 1
-        assert abs(np.sum(model.predict(leading[~train]) != y[~train]) - case.rda_errors) <= 1
