@@ -37,6 +37,8 @@ STEPS = {
     "shift": "imaging.augment:Shift",
     "scale": "imaging.augment:Scale",
     "rotate": "imaging.augment:Rotate",
+    "yaw": "imaging.augment:Yaw",
+    "shade": "imaging.augment:Shade",
     "blur": "imaging.augment:Blur",
     "lbp": "imaging.descriptors:LBP",
     "lpq": "imaging.descriptors:LPQ",

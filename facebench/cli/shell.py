@@ -1,5 +1,7 @@
 """What the commands share: options, messages and the way they fail."""
 
+import atexit
+import gc
 import logging
 from typing import Any
 
@@ -24,6 +26,12 @@ plugin_option = click.option(
 
 
 class Shell(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        # Searching the libraries' own objects for garbage would slow every short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

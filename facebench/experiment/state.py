@@ -58,7 +58,7 @@ def _name(cls: type) -> str:
     return f"{cls.__module__.partition('.')[0]}.{cls.__qualname__}"
 
 
-def _descendants(cls: type) -> Iterator[type]:
+def _descendants(cls: type[Any]) -> Iterator[type]:
     for child in cls.__subclasses__():
         yield child
         yield from _descendants(child)

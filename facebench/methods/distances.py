@@ -33,13 +33,15 @@ def squared_distances(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
     own = squared_lengths(probes)
     squares = probes @ references.T
     others = squared_lengths(references)
-    for probe, length, row in zip(probes, own, squares, strict=True):  # a row stays in cache
-        row *= -2
-        row += others
-        row += length
-        if row.min() <= CANCELLED * length:
-            near = row <= CANCELLED * length
-            row[near] = cdist([probe], references[near], "sqeuclidean")[0]
+    step = max(1, CACHED // len(references))
+    for start in range(0, len(probes), step):
+        rows, lengths = squares[start : start + step], own[start : start + step]
+        rows *= -2
+        rows += others
+        rows += lengths[:, None]
+        for index in start + np.flatnonzero(rows.min(axis=1) <= CANCELLED * lengths):
+            near = squares[index] <= CANCELLED * own[index]
+            squares[index, near] = cdist([probes[index]], references[near], "sqeuclidean")[0]
     return squares
 
 

@@ -1,0 +1,86 @@
+# The recommended recipe, beside the paper's method and the usual baselines.
+title: The robust recipe against the paper's method and baselines
+repeats: 20
+data: {kind: orl}
+split: {kind: random, train: 3}
+degrade:
+  test:
+    as: blur
+    each:
+      none: []
+      defocus 4: {kind: defocus, radius: 4}
+      defocus 8: {kind: defocus, radius: 8}
+      motion 10: {kind: motion, length: 10, angle: 22.5}
+      motion 20: {kind: motion, length: 20, angle: 45}
+model:
+  each:
+    paper:
+      features: {kind: pclda, n_photons: 1e5}
+      classifier: {kind: nearest_mean, metric: cosine}
+    robust:
+      augment:  # 2 x 13 x 2 = 52 versions of each training image
+        - {kind: mirror}
+        - - {kind: shift, fraction: 0.04}
+          - {kind: scale, factors: [0.92, 1.08]}
+          - {kind: rotate, degrees: [-8, 8]}
+          - {kind: yaw, fraction: 0.1}
+          - {kind: shade, ratio: 8}
+        - {kind: blur, widths: [0.035]}
+      features:
+        - {kind: gradients, orientations: 8, grid: [8, 12], brightness: 0.5}
+        - {kind: pclda, n_photons: 1e5}
+      classifier: {kind: nearest_neighbor, metric: cosine}
+    # Baselines, at conventional settings. None is tuned.
+    Eigenfaces:
+      features: {kind: eigenfaces}
+      classifier: {kind: nearest_neighbor, metric: euclidean}
+    Fisherfaces:
+      features: {kind: fisherfaces}
+      classifier: {kind: nearest_neighbor, metric: cosine}
+    linear SVM:
+      classifier: {kind: svm, kernel: linear}
+    RBF SVM:
+      classifier: {kind: svm, kernel: rbf, C: 10}
+    LBP:
+      features: {kind: lbp}
+      classifier: {kind: nearest_neighbor, metric: chi_square}
+    LPQ:
+      features: {kind: lpq}
+      classifier: {kind: nearest_neighbor, metric: chi_square}
+    gradients:
+      features: {kind: gradients, brightness: 0}
+      classifier: {kind: nearest_neighbor, metric: cosine}
+    Tan-Triggs:
+      preprocess: {kind: tan_triggs}
+      features: {kind: fisherfaces}
+      classifier: {kind: nearest_neighbor, metric: cosine}
+average: [blur]
+figures:
+  - {kind: bars, name: leaderboard, title: Mean error over the five blur conditions, x: model}
+  - kind: bars
+    name: blur
+    title: Error in each blur condition
+    where: {model: [paper, robust, Fisherfaces, LPQ, gradients]}
+    x: blur
+    series: model
+claims:
+  - says: The recipe beats the paper's method on sharp faces
+    where: {blur: none}
+    better: {model: robust}
+    than: {model: paper}
+  - says: The recipe beats the paper's method under defocus 4
+    where: {blur: defocus 4}
+    better: {model: robust}
+    than: {model: paper}
+  - says: The recipe beats the paper's method under defocus 8
+    where: {blur: defocus 8}
+    better: {model: robust}
+    than: {model: paper}
+  - says: The recipe beats the paper's method under motion 10
+    where: {blur: motion 10}
+    better: {model: robust}
+    than: {model: paper}
+  - says: The recipe beats the paper's method under motion 20
+    where: {blur: motion 20}
+    better: {model: robust}
+    than: {model: paper}
