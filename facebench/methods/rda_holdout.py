@@ -14,7 +14,7 @@ from facebench.methods.rda_model import Forms, Model
 from facebench.methods.rda_summary import LEAST_ROWS, Summary, slices, summarise
 
 ROUNDING = 1e-15  # error in a matrix, relative to its trace
-QUICK_ROUNDING = 1e-13  # error in a quick form, relative to its terms; caution costs little here
+QUICK_ROUNDING = 1e-13  # least error in a quick form, relative to its terms; generous
 TIE = 1e-10  # distances this close, relatively, are left to a refit
 LARGEST_DOWNDATE = 64  # the cost of a downdate grows as g^3, so larger groups are refitted
 
@@ -196,9 +196,10 @@ def _bounds(pairs: _Pairs, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:
     distance, quadratic, pivot = pairs.distances(Forms(vv, vz, zz, log_det))
 
     # 11. The true matrix has a little less ridge: it lies between M / (1 + excess) and M.
-    cancellation = QUICK_ROUNDING * model.strain[:, None] / pivot
-    slack = pairs.rounding(quadratic, cancellation)
-    slack += QUICK_ROUNDING * pairs.weight / pivot * terms
+    strain = model.strain[:, None]
+    error = (QUICK_ROUNDING + ROUNDING * np.sqrt(strain)) / pivot  # sqrt(strain) bounds cond(L)
+    cancellation = error * strain
+    slack = pairs.rounding(quadratic, cancellation) + error * pairs.weight * terms
     low = distance - slack - model.n_axes * pairs.excess
     high = distance + slack + (quadratic + slack) * pairs.excess
     trusted = (pivot > 0) & (cancellation < 0.1)

@@ -31,7 +31,7 @@ class _Inverses(NamedTuple):
     # Classes of like rank, their F_k padded to one shape, and F_k mean_k.
     blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
     log_det: np.ndarray  # (c,)
-    strain: np.ndarray  # (c,) how much larger than M_k^-1 its two terms can be
+    strain: np.ndarray  # (c,)
 
 
 class Model:
@@ -144,7 +144,7 @@ class Model:
 
     @property
     def strain(self) -> np.ndarray:
-        """For each class, the factor by which `quick_forms` can magnify rounding."""
+        """For each class, trace(K): how much larger than a form its diagonal part can be."""
         return self._inverses.strain
 
     def _diagonal_distances(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

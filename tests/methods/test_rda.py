@@ -202,6 +202,14 @@ def test_counts_equal_refits_of_rda_where_rounding_matters(case, p):
     assert RDACV(grid, grid).fit(X, y).loo_errors_.ravel().tolist() == expected
 
 
+def test_near_duplicates_do_not_upset_a_small_ridge():
+    X, y = sample([3] * 5, 12)
+    generator = np.random.default_rng(1)
+    groups = np.arange(len(y)).repeat(generator.integers(1, 5, len(y)))
+    X = X[groups] + 1e-6 * generator.normal(size=X[groups].shape)
+    assert_counts_are_literal(X, y[groups], groups, grid=(0, 4e-11, 1e-10))
+
+
 def test_a_distant_class_does_not_upset_a_small_ridge():
     X, y = sample([4, 8, 6, 5], 60, spread=0.3)
     X = HARD["a distant class"](X, y)
