@@ -13,6 +13,7 @@ ALPHA = 0.05
 RESAMPLES = 2000
 SIGN_FLIPS = 19_999
 SEED = 0
+FEW_PEOPLE = 6  # With fewer who differ, no pattern of signs is rarer than ALPHA.
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,18 @@ def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = No
         Tally.mean([_centred(first, both.value), _centred(second, both.value, -1)]).shares
     )
     paired = Tally(differences, both.weights, both.decisions)
-    # With no disagreement in n decisions, the true rate of disagreement can still be 3 / n.
-    error = float(np.maximum(_standard_error(paired), 1.5 * both.top / both.decisions))
+    error, tested = float(_standard_error(paired)), both.weights > 0
+    disagreements = differences[np.abs(differences) > 1e-14]
+    if len(disagreements) < FEW_PEOPLE:
+        # With no disagreement in n decisions, the true rate of disagreement can still be 3 / n.
+        error = float(np.maximum(error, 1.5 * both.top / both.decisions))
     reach = _critical(both.weights) * error
-    tested = both.weights > 0
+    distance = min(abs(estimate - bound) for bound in bounds or [0]) / max(error, 1e-300)
+    p_value = _p_value(distance, both.weights)
     if bounds is None:
-        p_value, agrees = _sign_flip_test(differences[tested]), estimate > 0
-    else:
-        distance = min(abs(estimate - bound) for bound in bounds) / max(error, 1e-300)
-        p_value, agrees = _p_value(distance, both.weights), bounds[0] <= estimate <= bounds[1]
+        # The larger of the two, so that a verdict never contradicts its own interval.
+        p_value = max(p_value, _sign_flip_test(disagreements))
+    agrees = bounds[0] <= estimate <= bounds[1] if bounds else estimate > 0
     effect_size = _standardised_mean(differences[tested] / both.weights[tested])
     return Evidence(estimate, estimate - reach, estimate + reach, p_value, agrees, effect_size)
 
@@ -128,7 +132,6 @@ def _p_value(distance: float, weights: np.ndarray) -> float:
 def _sign_flip_test(differences: np.ndarray) -> float:
     """If neither method is better, each person's difference could as well have the other sign."""
     generator = np.random.default_rng(SEED)
-    differences = differences[np.abs(differences) > 1e-14]
     if len(differences) < 2:
         return 1.0
 

@@ -76,8 +76,8 @@ class Exhibitor:
         x, y = np.linspace(low - 0.1 * (high - low), high + 0.1 * (high - low), MAP_SIDE).T
         plane = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
         scores = foreign.class_scores(self.fit.estimators[-1], plane, training.people)
-        decided = scores.argmax(axis=1).reshape(MAP_SIDE, MAP_SIDE).astype(np.int32)
-        return arrays | {"x": x, "y": y, "decided": decided}
+        decided = scores.argmax(axis=1).reshape(MAP_SIDE, MAP_SIDE)
+        return arrays | {"x": x, "y": y, "decided": decided.astype(np.min_scalar_type(len(means)))}
 
     def _one_of_each(self, images: np.ndarray, degradation: Chain) -> Arrays:
         views = self.fit.training.views

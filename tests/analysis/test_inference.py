@@ -70,6 +70,12 @@ def test_the_paired_test_matches_an_exact_permutation_test():
     assert evidence.effect_size == pytest.approx(padded.mean() / padded.std(ddof=1))
 
 
+def test_a_lead_is_significant_only_if_its_interval_excludes_zero():
+    evidence = exceeds(rate([7] + [1] * 6 + [0] * 33), rate(np.zeros(PEOPLE)))
+    assert evidence.low < 0
+    assert evidence.p_value > 0.05
+
+
 def test_identical_results_prove_no_lead_but_bound_it():
     same = rate(np.arange(PEOPLE) % 3)
     evidence = exceeds(same, same)
