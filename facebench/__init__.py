@@ -3,11 +3,13 @@
 Names are imported on first use, so that the command line starts quickly.
 """
 
+import time
 from typing import Any
 
 from facebench import catalog
 
 __version__ = "0.1.0"
+_imported_at = time.time()
 
 _ADDRESSES = {
     address.partition(":")[2]: address

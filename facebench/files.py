@@ -8,6 +8,14 @@ from pathlib import Path
 
 import platformdirs
 
+from facebench.errors import FacebenchError
+
+
+def user_path(path: str | Path) -> Path:
+    if path == "":  # As an unset shell variable gives. It would mean the current folder.
+        raise FacebenchError("a path is empty")
+    return Path(path).expanduser()
+
 
 def cache_folder() -> Path:
     chosen = os.environ.get("FACEBENCH_CACHE")

@@ -36,7 +36,7 @@ def declared_type(factory: Callable[..., Any], name: str) -> Any:
     function = factory.__init__ if inspect.isclass(factory) else factory
     try:
         return get_type_hints(function, include_extras=True).get(name, Any)
-    except NameError:  # A plug-in's annotations may name what only a type checker imports.
+    except (NameError, TypeError):  # A plug-in's annotations may be out of reach.
         return Any
 
 
@@ -56,7 +56,10 @@ def converted(value: object, annotation: Any, name: str) -> Any:
         return _adapter(annotation).validate_python(value)
     except ValidationError as error:
         causes = dict.fromkeys(
-            problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            problem["msg"]
+            .removeprefix("Value error, ")
+            .removeprefix("Input ")
+            .replace("a valid tuple", "a list, in [brackets]")
             for problem in error.errors()
         )
         raise FacebenchError(f"{name} is {value!r:.60}: {' or '.join(causes)}") from None

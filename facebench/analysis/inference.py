@@ -67,7 +67,8 @@ def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = No
     differences = 2 * (
         Tally.mean([_centred(first, both.value), _centred(second, both.value, -1)]).shares
     )
-    paired = Tally(differences, both.weights, both.decisions)
+    doubt = np.hypot(first.doubt, second.doubt)
+    paired = Tally(differences, both.weights, both.decisions, doubt=doubt)
     error, tested = float(_standard_error(paired)), both.weights > 0
     disagreements = differences[np.abs(differences) > 1e-14]
     if len(disagreements) < FEW_PEOPLE:
@@ -81,7 +82,8 @@ def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = No
         p_value = max(p_value, _sign_flip_test(disagreements))
     agrees = bounds[0] <= estimate <= bounds[1] if bounds else estimate > 0
     effect_size = _standardised_mean(differences[tested] / both.weights[tested])
-    return Evidence(estimate, estimate - reach, estimate + reach, p_value, agrees, effect_size)
+    low, high = np.clip([estimate - reach, estimate + reach], -both.top, both.top)
+    return Evidence(estimate, low, high, p_value, agrees, effect_size)
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:
@@ -109,7 +111,7 @@ def _standard_error(tally: Tally) -> np.ndarray:
         return np.full(tally.value.shape, np.nan)
     draws = _resamples(people)
     values = tally.shares[..., tested] @ draws / (tally.weights[tested] @ draws)
-    return values.std(axis=-1) * np.sqrt(people / (people - 1))
+    return np.hypot(values.std(axis=-1) * np.sqrt(people / (people - 1)), tally.doubt)
 
 
 def _effective_decisions(tally: Tally) -> np.ndarray:

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from facebench.analysis.tally import Tally
+from facebench.analysis.thresholds import Impostors
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,26 @@ class Scores:
             self._per_person(cost), np.count_nonzero(self._others), len(self.enrolled) - 1
         )
 
-    def within_ranks(self, ranks: Sequence[float]) -> Tally:
+    def within_ranks(self, ranks: Sequence[int]) -> Tally:
         """The CMC curve: how often the right person is among the first k."""
         return self._rates([self._rank <= rank for rank in ranks])
 
     def verification_rates(self, false_accept_rates: Sequence[float]) -> Tally:
         """The ROC curve: genuine scores accepted, at thresholds that accept few enough others."""
-        thresholds = _thresholds(self._impostors, false_accept_rates)
-        return self._rates([self._genuine > threshold for threshold in thresholds])
+
+        def false_accepts(threshold: float) -> np.ndarray:
+            accepted = (self._closed >= threshold).sum(axis=1) - (self._genuine >= threshold)
+            return self._per_person(accepted)
+
+        others = Impostors(self._impostors, self.tested, false_accepts)
+        return self._accepted(self._genuine, others, false_accept_rates)
 
     def open_set_rates(self, false_accept_rates: Sequence[float]) -> Tally:
         """Known people accepted and named rightly, while few enough strangers are accepted."""
-        strangers = np.sort(self.values[~self.known].max(axis=1))
-        thresholds = _thresholds(strangers, false_accept_rates)
-        return self._rates([(self._genuine > limit) & (self._rank == 1) for limit in thresholds])
+        best, who = self.values[~self.known].max(axis=1), self.person[~self.known]
+        others = Impostors(np.sort(best), np.bincount(who), lambda at: np.bincount(who, best >= at))
+        named = np.where(self._rank == 1, self._genuine, -np.inf)
+        return self._accepted(named, others, false_accept_rates)
 
     def equal_error(self) -> Tally:
         """Where the ROC curve, its points joined by straight lines, has FAR = FRR."""
@@ -128,6 +135,10 @@ class Scores:
     def _rates(self, hits: list[np.ndarray]) -> Tally:
         return Tally.rate(np.array([self._per_person(hit) for hit in hits]), self.tested)
 
+    def _accepted(self, scores: np.ndarray, others: Impostors, rates: Sequence[float]) -> Tally:
+        tally = self._rates([scores > others.threshold(rate) for rate in rates])
+        return replace(tally, doubt=np.array([others.doubt(rate, scores) for rate in rates]))
+
     def _averaged(self, sums: np.ndarray, count: int | np.integer, chances: int) -> Tally:
         present = self.tested > 0
         return Tally(sums / count, present / present.sum(), len(self._truth) * chances)
@@ -135,13 +146,6 @@ class Scores:
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
-
-
-def _thresholds(ascending: np.ndarray, rates: Sequence[float]) -> np.ndarray:
-    """For each rate, the lowest threshold that at most that fraction of the scores exceed."""
-    # The small term keeps 0.29 * 100 from rounding down to 28.
-    allowed = np.floor(np.asarray(rates) * len(ascending) + 1e-9).astype(int)
-    return np.where(allowed < len(ascending), ascending.take(-1 - allowed, mode="wrap"), -np.inf)
 
 
 def _equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[float, float]:

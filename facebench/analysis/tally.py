@@ -1,7 +1,7 @@
 """A measure kept as each person's share of it, so that people can be resampled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,8 @@ class Tally:
     weights: np.ndarray  # (people,), summing to 1; 0 for a person who was not tested
     decisions: float  # how many decisions one repeat makes: no interval assumes more evidence
     top: float = 1.0  # the measure's largest possible value
+    # A standard error that no one person carries: that of a threshold set on the same scores.
+    doubt: np.ndarray = field(default_factory=lambda: np.zeros(()))
 
     @classmethod
     def rate(cls, hits: np.ndarray, tries: np.ndarray) -> Self:
@@ -23,24 +25,37 @@ class Tally:
         return cls(hits / total, tries / total, total)
 
     @classmethod
-    def mean(cls, tallies: Sequence[Self]) -> Self:
-        """The mean over repeats or conditions. They reuse images, so decisions do not add up."""
+    def mean(cls, tallies: Sequence[Self], counts: Sequence[int] | None = None) -> Self:
+        """The mean over repeats or conditions. They reuse images, so evidence does not add up."""
         people = max(len(tally.weights) for tally in tallies)
         shares = np.zeros((*tallies[0].shares.shape[:-1], people))
-        weights = np.zeros(people)
-        for tally in tallies:
-            shares[..., : len(tally.weights)] += tally.shares
-            weights[: len(tally.weights)] += tally.weights
-        decisions = max(tally.decisions for tally in tallies)
-        return cls(shares / len(tallies), weights / len(tallies), decisions, tallies[0].top)
+        weights, doubt = np.zeros(people), np.zeros(shares.shape[:-1])
+        counts = counts or [1] * len(tallies)
+        for tally, part in zip(tallies, np.divide(counts, sum(counts)), strict=True):
+            shares[..., : len(tally.weights)] += part * tally.shares
+            weights[: len(tally.weights)] += part * tally.weights
+            doubt += part * tally.doubt
+        return cls(shares, weights, max(each.decisions for each in tallies), tallies[0].top, doubt)
+
+    @classmethod
+    def of_draws(cls, tallies: Sequence[Self]) -> Self:
+        """The mean over independent draws of the data, which take the place of people."""
+        values, weights = np.stack([each.value for each in tallies], -1), np.ones(len(tallies))
+        decisions = sum(each.decisions for each in tallies)
+        return cls(values / len(tallies), weights / len(tallies), decisions, tallies[0].top)
 
     @property
     def value(self) -> np.ndarray:
         return self.shares.sum(axis=-1)
 
     def point(self, index: int) -> Self:
-        return replace(self, shares=self.shares[index])
+        doubt = np.broadcast_to(self.doubt, self.value.shape)[index, ...]
+        return replace(self, shares=self.shares[index], doubt=doubt)
+
+    def only(self, points: np.ndarray) -> Self:
+        """The curve with NaN at the other points."""
+        return replace(self, shares=np.where(points[:, None], self.shares, np.nan))
 
     def plus(self, other: Self) -> Self:
-        mean = self.mean([self, other])
-        return replace(mean, shares=2 * mean.shares, top=2 * mean.top)
+        mean, doubt = self.mean([self, other]), np.hypot(self.doubt, other.doubt)
+        return replace(mean, shares=2 * mean.shares, top=2 * mean.top, doubt=doubt)

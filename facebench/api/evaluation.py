@@ -1,6 +1,5 @@
 """Testing a saved model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,23 +8,24 @@ import pandas as pd
 
 from facebench.analysis.measures import Scores
 from facebench.api.choices import choices, first_repeat, of_testing
-from facebench.api.inputs import Datasets, PathLike, Settings, open_config
+from facebench.api.inputs import Datasets, PathLike, Settings, as_texts, open_config
 from facebench.api.outputs import ALWAYS_WRITTEN, finish
 from facebench.data.faces import Faces
-from facebench.data.sources import source_class
 from facebench.errors import FacebenchError, listing
 from facebench.experiment.ledger import recording
 from facebench.experiment.model import Model
 from facebench.experiment.model_file import load_model
 from facebench.experiment.outcome import Measures, Outcome
-from facebench.experiment.plugins import blaming_methods
+from facebench.experiment.plugins import Plugins, blaming_methods
 from facebench.experiment.study import Study
-from facebench.experiment.trial import Data, Degradation, Trial
+from facebench.experiment.trial import Trial
 from facebench.experiment.views import Views
+from facebench.files import user_path
 from facebench.progress import progress
 from facebench.results.folder import ResultsFolder
 from facebench.results.layout import FigureSpec, Layout, varying
-from facebench.results.tables import read_table, write_table
+from facebench.results.saved import Saved
+from facebench.results.tables import write_table
 
 BATCH = 256
 FIGURES = tuple(FigureSpec(kind, name=kind) for kind in ("cmc", "roc"))
@@ -39,21 +39,19 @@ def evaluate(
     out: PathLike | None = None,
     pick: Settings = (),
     settings: Settings = (),
-    plugins: Sequence[PathLike] = (),
+    plugins: Plugins = (),
     keep_duplicates: bool = False,
 ) -> pd.DataFrame:
     """Test a saved model on all of `data`, or on each test condition of `config`.
 
     Writes a results folder, and gives results.csv.
     """
+    if config is None and data is None:
+        raise FacebenchError("evaluate needs --data or --config")
     loaded, datasets = load_model(model, plugins), Datasets()
-    if config is not None:
-        trials = choices(open_config(config, data, settings, ()), pick, of_testing)
-    elif data is None or pick or settings:
-        raise FacebenchError("evaluate needs --data or --config; --pick and --set need --config")
-    else:
-        source = source_class(data)(Path(data), size=loaded.size if loaded.stretches else None)
-        trials = [Trial({}, Data(source, None), None, Degradation(), None, 0, 1)]  # type: ignore[arg-type]
+    if config is None and loaded.loaded_at:
+        settings = [*as_texts({"data.size": loaded.loaded_at}), *as_texts(settings)]
+    trials = choices(open_config(config, data, settings, ()), pick, of_testing)
     study = _study(trials, f"Evaluation of {Path(model).name}")
     folder = ResultsFolder(folder_for(model, out))
     predictions, confusions = [], []
@@ -73,11 +71,11 @@ def evaluate(
         write_table(pd.concat(confusions), staging / "confusion.csv")
         steps = [step.plain() for step in loaded.operations + loaded.learners]
         finish(staging, study, datasets, config={"model": str(model), "steps": steps})
-    return read_table(folder.path / "results.csv")
+    return Saved(folder.path).results
 
 
 def folder_for(model: PathLike, out: PathLike | None) -> Path:
-    return Path("results", f"{Path(model).stem}_evaluation") if out is None else Path(out)
+    return Path("results", f"{Path(model).stem}_evaluation") if out is None else user_path(out)
 
 
 def _study(trials: list[Trial], title: str) -> Study:
@@ -97,8 +95,8 @@ def _outcome(
             f"the model knows {listing(model.people, 4)}, "
             f"and none of these people: {listing(faces.people, 4)}"
         )
-    seen = {} if keeps else model.trained_on
-    copies = {int(i): seen[faces.fingerprints[i]] for i in test if faces.fingerprints[i] in seen}
+    twins = {image: model.twin(faces.images[image]) for image in test.tolist()}
+    copies = {image: twin for image, twin in twins.items() if twin is not None and not keeps}
     test = test[~np.isin(test, list(copies))]
     if not len(test):
         raise FacebenchError(

@@ -9,7 +9,7 @@ from typing import Any
 from facebench.data.faces import Faces
 from facebench.experiment.config import Config
 from facebench.experiment.job import Dataset
-from facebench.experiment.plugins import load_plugins
+from facebench.experiment.plugins import Plugins, load_plugins
 
 log = logging.getLogger("facebench")
 
@@ -28,7 +28,7 @@ class Datasets(dict[Hashable, Dataset]):
 
 
 def open_config(
-    config: PathLike, data: PathLike | None, settings: Settings, plugins: Sequence[PathLike]
+    config: PathLike | None, data: PathLike | None, settings: Settings, plugins: Plugins
 ) -> Config:
     load_plugins(plugins)
     return Config.find(config, data, as_texts(settings))

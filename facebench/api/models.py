@@ -1,7 +1,6 @@
 """Training one model, naming faces with it, and writing degraded images."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,10 @@ from facebench.data.tree import check_unused, write_tree
 from facebench.errors import FacebenchError
 from facebench.experiment.model import Model
 from facebench.experiment.model_file import check_target, load_model, save_model
-from facebench.experiment.plugins import blaming_methods
+from facebench.experiment.plugins import Plugins, blaming_methods
 from facebench.experiment.training import Training
 from facebench.experiment.workers import threads_for
+from facebench.files import user_path
 from facebench.parameters import Count, converted
 from facebench.progress import progress
 
@@ -30,12 +30,12 @@ def train(
     data: PathLike | None = None,
     pick: Settings = (),
     settings: Settings = (),
-    plugins: Sequence[PathLike] = (),
+    plugins: Plugins = (),
 ) -> Model:
     """Fit the config's model to its training side, or to all of `data`, and save it to `out`."""
     trial = only(choices(open_config(config, data, settings, plugins), pick, of_training, "model"))
     if out is not None:
-        check_target(Path(out))
+        check_target(user_path(out))
     views, folds = first_repeat(trial, Datasets())
     if len(folds) > 1:
         raise FacebenchError("this split has many training sides; use --data, or another split")
@@ -44,9 +44,11 @@ def train(
     training = Training(views, folds[0].train, trial.degrade.of_training, trial.model.recipes)
     with threads_for(views.faces), blaming_methods():
         fit = training.fit(trial.model)
-    model = Model.of(fit, is_resized=bool(getattr(trial.data.source, "size", None)))
+    model = Model.of(fit, getattr(trial.data.source, "size", None))
     if out is not None:
-        save_model(model, Path(out), views.stacked(training.images[:8], training.degradation, [()]))
+        save_model(
+            model, user_path(out), views.stacked(training.images[:8], training.degradation, [()])
+        )
     return model
 
 
@@ -55,7 +57,7 @@ def identify(
     images: PathLike | Sequence[PathLike],
     *,
     top: int = 3,
-    plugins: Sequence[PathLike] = (),
+    plugins: Plugins = (),
 ) -> pd.DataFrame:
     """The `top` matches for each image file: image, rank, person and score."""
     model = model if isinstance(model, Model) else load_model(model, plugins)
@@ -81,11 +83,11 @@ def degrade(
     data: PathLike | None = None,
     pick: Settings = (),
     settings: Settings = (),
-    plugins: Sequence[PathLike] = (),
+    plugins: Plugins = (),
 ) -> Faces:
     """Write the config's test side, or all of `data`, after the `all` and `test` steps."""
     trial = only(choices(open_config(config, data, settings, plugins), pick, of_testing))
-    folder, source = Path(out).expanduser(), getattr(trial.data.source, "path", None)
+    folder, source = user_path(out), getattr(trial.data.source, "path", None)
     if source and folder.resolve().is_relative_to(source.resolve()):
         raise FacebenchError(f"{folder} is, or lies in, the input {source}; choose another --out")
     check_unused(folder)

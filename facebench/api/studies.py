@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,15 +9,20 @@ import pandas as pd
 
 from facebench.api.inputs import Datasets, PathLike, Settings, open_config
 from facebench.api.outputs import ALWAYS_WRITTEN, finish
+from facebench.data.sources import ORL
 from facebench.errors import FacebenchError
 from facebench.experiment.cache import Cache
 from facebench.experiment.config import Config
 from facebench.experiment.engine import Engine
 from facebench.experiment.fingerprint import digest
+from facebench.experiment.job import faces_of
+from facebench.experiment.plugins import Plugins
 from facebench.experiment.study import Study, read_study
 from facebench.experiment.workers import choose_workers
+from facebench.files import user_path
+from facebench.randomness import Draw
 from facebench.results.folder import ResultsFolder
-from facebench.results.tables import read_table
+from facebench.results.saved import Saved
 
 log = logging.getLogger("facebench")
 
@@ -29,7 +33,7 @@ def run(
     data: PathLike | None = None,
     out: PathLike | None = None,
     settings: Settings = (),
-    plugins: Sequence[PathLike] = (),
+    plugins: Plugins = (),
     jobs: int = 1,
     scheduler: str | None = None,
     cache: bool = True,
@@ -40,7 +44,7 @@ def run(
     """
     plan = Plan.of(open_config(config, data, settings, plugins), out)
     raise_for(plan.carry_out(jobs, scheduler, cache), plan.out)
-    return read_table(plan.out / "results.csv")
+    return Saved(plan.out).results
 
 
 def raise_for(failures: list[str], out: Path) -> None:
@@ -61,18 +65,35 @@ class Plan:
     def of(cls, config: Config, out: PathLike | None) -> "Plan":
         study, datasets = read_study(config), Datasets()
         # The config's split was written for other data, and must not train on listed test images.
-        may_follow = config.data and not any(text.startswith("split") for text in config.settings)
+        keys = {setting.partition("=")[0].strip() for setting in config.settings}
+        may_follow = config.data and not keys & {
+            "split",
+            "split.kind",
+            "split.train",
+            "split.folds",
+        }
         if may_follow and getattr(datasets[study.trials[0].data.source], "sides", None) is not None:
             log.info("Using the data's own training and test sides; --set split=... overrides it.")
-            config = replace(config, settings=[*config.settings, "split=listed"])
+            config = replace(config, settings=["split=listed", *config.settings])
             study = read_study(config)
-        folder = Path("results", config.path.stem) if out is None else Path(out).expanduser()
+        folder = Path("results", config.name) if out is None else user_path(out)
         return cls(config, study, datasets, folder)
+
+    def check(self, fetching: bool = True) -> None:
+        """Refuse a split that the data cannot give."""
+        sections = self.config.sections()
+        for data, split in dict.fromkeys((each.data, each.split) for each in self.study.trials):
+            if fetching or not isinstance(data.source, ORL):
+                faces = faces_of(self.datasets[data.source], Draw(0, 0))
+                too_many = (data.people or 0) > len(faces.people)
+                with sections["data" if too_many else "split"].blamed():
+                    split.check(faces, data.people)
 
     def carry_out(self, jobs: int, scheduler: str | None, use_cache: bool) -> list[str]:
         """Write the results folder, and say which trials failed."""
         workers, folder = choose_workers(jobs, scheduler), ResultsFolder(self.out)
         started = time.perf_counter()
+        self.check()
         engine = Engine(self.study, self.datasets, Cache(use_cache))
         document = self.config.document.plain()
         key = digest(engine.trial_keys, document, self.study.layout)

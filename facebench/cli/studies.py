@@ -38,6 +38,7 @@ def run(
     plan = Plan.of(open_config(config, data, settings, plugins), out)
     trials, columns = plan.study.trials, list(plan.study.layout.columns)
     if dry_run:
+        plan.check(fetching=False)
         rows = [[trial.labels.get(name, "") for name in columns] for trial in trials[:MAX_ROWS]]
         if columns:
             click.echo(Table(columns, rows, len(columns)).plain())
@@ -77,6 +78,6 @@ def show_results(folder: Path) -> None:
         parts.append(display.measures_table(averages.head(MAX_ROWS), layout).plain())
     if not claims.empty:
         parts.append(display.claims_table(claims).plain())
-    parts += [display.INTERVALS, *map(printable, layout.notes)]
+    parts += [display.INTERVALS.format(layout=layout), *map(printable, layout.notes)]
     click.echo("\n\n".join(parts))
     click.echo(f"\nTables, figures and report.html are in {folder}", err=True)

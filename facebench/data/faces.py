@@ -40,7 +40,7 @@ class Faces:
     @cached_property
     def fingerprints(self) -> np.ndarray:
         """For each image, a digest of its grey levels, whatever dtype holds them."""
-        return np.array([_fingerprint(image) for image in self.images])
+        return np.array([fingerprint(image) for image in self.images])
 
     @cached_property
     def checksum(self) -> str:
@@ -57,5 +57,5 @@ class Faces:
         return f"{images} of {people}, {width}x{height}{skipped}"
 
 
-def _fingerprint(image: np.ndarray) -> str:
+def fingerprint(image: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(image, dtype=np.float64).data).hexdigest()[:32]

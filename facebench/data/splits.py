@@ -75,7 +75,7 @@ class Split:
 class First(Split):
     """Train on each person's first images: a number of them, or a fraction."""
 
-    train: Count | Part
+    train: Annotated[Count, Field(strict=True)] | Part  # so that 1.0 is not one image
 
     def _needs(self) -> int:
         return int(self.train) + 1 if self.train >= 1 else 2

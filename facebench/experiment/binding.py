@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from facebench import catalog
-from facebench.errors import listing, suggestion
+from facebench.errors import FacebenchError, listing, suggestion
 from facebench.experiment.document import Node
 from facebench.experiment.kinds import REQUIRED, Kind, Role, Step
 from facebench.experiment.plugins import described, find_kind
@@ -25,8 +25,15 @@ def arguments(kind: Kind, node: Node, others: Iterable[str] = ()) -> dict[str, A
 
 
 def read_value(node: Node, annotation: Any) -> Any:
-    with node.blamed():
+    try:
         value = converted(node.plain(), annotation, "the value")
+    except FacebenchError as error:
+        hint = ""
+        with suppress(FacebenchError):
+            if isinstance(node.value, list) and node.value:
+                converted(node.plain()[0], annotation, "")
+                hint = "; to try each of these, write {each: [...]}"
+        raise node.error(f"{error}{hint}") from None
     return node.folder / value.expanduser() if isinstance(value, Path) else value
 
 

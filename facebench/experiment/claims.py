@@ -61,10 +61,10 @@ def read_claim(node: Node, grid: Grid, measures: Sequence[str]) -> Claim:
         raise node.error("'better' and 'than' name the same trial", Unmatched)
     baselines: tuple[list[int], ...] = ()
     if base := entries.get("relative_to"):
-        moved = where | grid.selection(base)
-        baselines = tuple(_side(base, grid, moved, grid.selection(part), over) for part in parts)
-        if baselines == sides:
-            raise base.error("should change a column that 'where' fixes", Unmatched)
+        moved = (grid.selection(part) | grid.selection(base) for part in parts)
+        baselines = tuple(_side(base, grid, where, own, over) for own in moved)
+        if any(baseline in sides for baseline in baselines):
+            raise base.error("should change a column that both sides share", Unmatched)
     between = _bounds(entries["between"], measure) if "between" in entries else None
     return Claim(read_value(entries["says"], str), measure, sides, baselines, between)
 
@@ -92,20 +92,25 @@ def _side(
     over: Sequence[str],
 ) -> list[int]:
     wanted = where | own
-    found = [i for i, row in enumerate(grid.rows) if matches(row, wanted, strictly=True)]
-    if not found and own:  # This side's branch may lack a column of `where`.
-        rows = enumerate(grid.rows)
-        found = [i for i, row in rows if matches(row, own, strictly=True) and matches(row, wanted)]
-    if not found:
-        raise node.error("matches no trial", Unmatched)
     free = [column for column in grid.labels if column not in (*wanted, *over)]
-    if loose := varying([grid.rows[index] for index in found], free):
+    rows = {i: row for i, row in enumerate(grid.rows) if matches(row, own, strictly=True)}
+    rows = {i: row for i, row in rows.items() if matches(row, wanted)}
+    # A branch that lacks a column of `where` belongs, unless that would be ambiguous.
+    if varying([*rows.values()], free):
+        rows = {i: row for i, row in rows.items() if matches(row, wanted, strictly=True)} or rows
+    if not rows:
+        raise node.error("matches no trial", Unmatched)
+    for column, labels in wanted.items():
+        present = {row[column] for row in rows.values() if column in row}
+        if present and (absent := [label for label in labels if label not in present]):
+            raise node.error(f"matches no trial with {column} {listing(absent)}", Unmatched)
+    if loose := varying([*rows.values()], free):
         raise node.error(
-            f"is ambiguous: it matches {len(found)} trials that differ in {listing(loose)}; "
+            f"is ambiguous: it matches {len(rows)} trials that differ in {listing(loose)}; "
             "fix that in 'where', or average it with 'over'",
             Unmatched,
         )
-    return found
+    return list(rows)
 
 
 def _bounds(node: Node, measure: str) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import logging
 from concurrent.futures import CancelledError
 from functools import cache
 from itertools import islice
+from pickle import PicklingError
 from typing import Any
 
 import cloudpickle
@@ -15,16 +16,18 @@ from facebench.experiment.fingerprint import own_code, versions
 from facebench.experiment.job import Dataset, Job, work
 from facebench.experiment.outcome import Outcome
 from facebench.experiment.plugins import described
-from facebench.experiment.workers import RERUN, Finished, Jobs
+from facebench.experiment.workers import DIED, Finished, Jobs
 
 log = logging.getLogger("facebench")
 
 CONNECT_SECONDS = 10
+RERUN = "finished work is cached, so run the command again to finish"
 
 
 def on_cluster(address: str, jobs: Jobs) -> Finished:
     if not jobs:
         return
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs tracebacks.
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -34,9 +37,11 @@ def on_cluster(address: str, jobs: Jobs) -> Finished:
             yield from _finished(client, jobs)
         except FacebenchError:
             raise
-        except (KilledWorker, CancelledError, OSError) as error:
+        except (CancelledError, OSError) as error:
             cause = described(error).splitlines()[0]
             raise FacebenchError(f"the cluster lost its work ({cause}); {RERUN}") from None
+        except (PicklingError, TypeError) as error:
+            raise FacebenchError(f"cannot send the study to the workers: {error}") from error
         except ImportError as error:
             raise FacebenchError(f"a worker lacks a module that the study needs: {error}") from None
 
@@ -65,7 +70,11 @@ def _finished(client: Any, jobs: Jobs) -> Finished:
 
     top_up()
     for future in completed:
-        job, results = running.pop(future), future.result()
+        job = running.pop(future)
+        try:
+            results = future.result()
+        except KilledWorker:
+            results = [DIED] * len(job.tasks)
         top_up()
         yield job, results
 

@@ -21,6 +21,7 @@ from facebench.experiment.trial import (
     read_degradation,
     read_model,
 )
+from facebench.files import user_path
 from facebench.parameters import Count, Whole
 from facebench.results.vocabulary import is_reserved
 
@@ -47,19 +48,27 @@ _OF_THE_STUDY = ("title", "measures", "average", "figures", "claims")
 
 @dataclass(frozen=True)
 class Config:
-    path: Path
+    path: Path | None  # None is an empty config
     data: Path | None = None
     settings: Sequence[str] = ()
 
     @classmethod
     def find(
-        cls, config: str | Path, data: str | Path | None = None, settings: Sequence[str] = ()
+        cls, config: str | Path | None, data: str | Path | None = None, settings: Sequence[str] = ()
     ) -> "Config":
-        return cls(find_config(config), None if data is None else Path(data), settings)
+        return cls(
+            None if config is None else find_config(config),
+            None if data is None else user_path(data),
+            settings,
+        )
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else ""
 
     @cached_property
     def written(self) -> Node:
-        return read_document(self.path)
+        return read_document(self.path) if self.path else Node({}, "the options", (), Path())
 
     @cached_property
     def document(self) -> Node:
@@ -91,6 +100,6 @@ def swept_part(document: Node) -> Node:
             f"({MAX_TRIALS:,})"
         )
     for column, node in sweep.columns(part).items():
-        if is_reserved(column) and column != "repeats":
+        if is_reserved(column):
             raise node.error(f"results have their own '{column}' column; rename this with 'as'")
     return part

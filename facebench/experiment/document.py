@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from facebench.errors import FacebenchError, suggestion
+from facebench.results.vocabulary import text_of
 
 MAX_BYTES = 250_000
 MAX_DEPTH = 40
@@ -91,6 +93,9 @@ def parse(
     try:
         with warnings.catch_warnings(action="ignore"):
             value = yaml.load(text)
+    except ReaderError as error:
+        place = f"{name}, byte {error.position}"
+        raise FacebenchError(f"{place}: not valid YAML text; save it as UTF-8") from None
     except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = str(getattr(error, "problem", None) or error).splitlines()[0][:200]
@@ -115,7 +120,9 @@ def parse(
         else:
             return node.holding(_scalar(value))
         nodes = {
-            text_of(key): convert(child, lines.get(key, [line])[0], (*keys, _key(value, key)))
+            text_of(_scalar(key)): convert(
+                child, lines.get(key, [line])[0], (*keys, _key(value, key))
+            )
             for key, child in children
         }
         if len(nodes) < len(value):
@@ -125,16 +132,8 @@ def parse(
     return convert(value, 0, keys)
 
 
-def text_of(value: Any) -> str:
-    """A scalar as a label. Equal numbers give equal labels, however they were spelled."""
-    value = _scalar(value)
-    if value is None or isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def _key(container: object, key: Any) -> str | int:
-    return key if isinstance(container, list) else text_of(key)
+    return key if isinstance(container, list) else text_of(_scalar(key))
 
 
 def _scalar(value: Any) -> Any:

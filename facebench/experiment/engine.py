@@ -34,10 +34,6 @@ class Engine:
     datasets: dict[Hashable, Dataset]  # by source
     cache: Cache
 
-    def __post_init__(self) -> None:
-        for data, split in dict.fromkeys((each.data, each.split) for each in self.study.trials):
-            split.check(self.faces(data.source), data.people)
-
     def faces(self, source: Hashable) -> Faces:
         """The faces or, for drawn data, a sample with the same labels and names."""
         return faces_of(self.datasets[source], Draw(0, 0))

@@ -1,10 +1,13 @@
 """Digests of the code behind a result, so that changed code never meets an old result."""
 
 import hashlib
+import os
 import platform
+import re
 import site
 import sys
 import sysconfig
+import uuid
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
@@ -42,17 +45,39 @@ def foreign_code(kind: Kind) -> str:
         return ""
     installed = sorted(f"{each.name} {each.version}" for each in metadata.distributions())
     files = _loaded_outside_libraries()
+    # A module edited since this process began may not be the one that runs, so share nothing.
+    is_stale = any(file.stat().st_mtime > facebench._imported_at for file in files)
     if plugin := plugin_of.get(kind.name):
-        return digest(installed, _of_files({*files, plugin, *plugin.parent.glob("*.py")}))
-    # Pickling sees what no file holds: a notebook's code, a closure, an estimator's settings.
-    package = sys.modules.get(kind.declared_in.__module__.partition(".")[0])
-    files.update(file for folder in getattr(package, "__path__", []) for file in _sources(folder))
-    files.update(map(Path, filter(None, [getattr(package, "__file__", None)])))
-    return digest(installed, _of_files(files), cloudpickle.dumps(kind.maker))
+        own = (plugin_digest(kind), _of_files(files | _beside(plugin)))
+    else:
+        package = sys.modules.get(kind.declared_in.__module__.partition(".")[0])
+        files.update(
+            f for path in getattr(package, "__path__", []) for f in Path(path).rglob("*.py")
+        )
+        files.update(map(Path, filter(None, [getattr(package, "__file__", None)])))
+        own = (_pickled(kind.maker), _of_files(files))
+    return digest(installed, own, is_stale and (os.getpid(), facebench._imported_at))
 
 
-def _sources(folder: str) -> Iterable[Path]:
-    return Path(folder).rglob("*.py")
+def plugin_digest(kind: Kind) -> str:
+    """Of the file that registered the kind. Empty if no file did."""
+    return _of_files([plugin_of[kind.name]]) if kind.name in plugin_of else ""
+
+
+def _beside(plugin: Path) -> set[Path]:
+    """The modules that it could import later: those beside it, and the packages they mention."""
+    files = {file for file in plugin.parent.glob("*.py") if file.is_file()} | {plugin}
+    words = {word for file in files for word in re.findall(rb"\w+", file.read_bytes())}
+    packages = (each for each in plugin.parent.iterdir() if os.fsencode(each.name) in words)
+    return files | {file for package in packages for file in package.rglob("*.py")}
+
+
+def _pickled(maker: object) -> str:
+    """Pickling sees what no file holds: a notebook's code, a closure, an estimator's settings."""
+    try:
+        return digest(cloudpickle.dumps(maker))
+    except Exception:  # Then nothing shows that it is unchanged.
+        return uuid.uuid4().hex
 
 
 def _loaded_outside_libraries() -> set[Path]:
@@ -61,7 +86,10 @@ def _loaded_outside_libraries() -> set[Path]:
         str(Path(facebench.__file__).parent),
     )
     files = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
-    return {Path(f) for f in files if isinstance(f, str) and not f.startswith(libraries)}
+    paths = (
+        Path(file) for file in files if isinstance(file, str) and not file.startswith(libraries)
+    )
+    return {path for path in paths if path.is_file()}
 
 
 def _of_files(files: Iterable[Path]) -> str:

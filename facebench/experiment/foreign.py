@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from facebench.errors import FacebenchError
@@ -19,8 +20,7 @@ def fitted(step: Step, rows: np.ndarray, labels: np.ndarray, images: np.ndarray,
         if name.split("__")[-1] == "random_state" and value is None:
             estimator.set_params(**{name: int(draw.generator("fit", name).integers(2**31))})
     has_copies = len(np.unique(images)) < len(images)
-    # An estimator that cross-validates must keep an image's copies together.
-    groups = {"groups": images} if has_copies and has_fit_parameter(estimator, "groups") else {}
+    groups = dict.fromkeys(_group_parameters(estimator) if has_copies else [], images)
     estimator.fit(_lent(rows, estimator), labels, **groups)
     return estimator
 
@@ -44,6 +44,15 @@ def class_scores(classifier: Any, rows: np.ndarray, people: list[str]) -> np.nda
         best = scores.max(axis=1)[differs]
         scores[differs, decided[differs]] = np.where(best == 0, 1, np.nextafter(best, np.inf))
     return scores
+
+
+def _group_parameters(estimator: Any) -> list[str]:
+    """Where to tell an estimator that cross-validates which rows must stay together."""
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{name}__{key}" for name, step in estimator.steps for key in _group_parameters(step)
+        ]
+    return ["groups"] if has_fit_parameter(estimator, "groups") else []
 
 
 def _own_scores(classifier: Any, rows: np.ndarray, people: int) -> np.ndarray:

@@ -110,7 +110,6 @@ class _Pool:
         outcome.exhibits = self.exhibits
         outcome.selected = dict(mode(tuple(chosen.items()) for chosen in self.selected))
         if self.angles:
-            # An angle belongs to a draw of the data, not to a person, so repeats are its units.
-            unit = (np.arange(self.task.repeat + 1) == self.task.repeat).astype(float)
-            outcome.tallies["angle"] = Tally(fmean(self.angles) * unit, unit, np.inf, top=90)
+            angle = np.array([fmean(self.angles)])
+            outcome.tallies["angle"] = Tally(angle, np.ones(1), decisions=np.inf, top=90)
         return outcome

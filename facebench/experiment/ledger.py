@@ -18,25 +18,13 @@ from facebench.analysis.tally import Tally
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError, listing
 from facebench.experiment import claims
+from facebench.experiment.account import Account, Row, mean
 from facebench.experiment.outcome import CURVE_POINTS, Outcome
 from facebench.experiment.study import Study, selected_column
 from facebench.results.layout import PHOTOGRAPHS
 from facebench.results.packing import pack
 from facebench.results.saved import write_layout
 from facebench.results.tables import write_table
-
-Row = dict[str, Any]
-
-
-@dataclass
-class _Account:
-    """One trial's results."""
-
-    rows: dict[int, Row] = field(default_factory=dict)  # by repeat
-    pending: dict[int, Outcome] = field(default_factory=dict)  # until every repeat is in
-    tallies: dict[str, Tally] = field(default_factory=dict)
-    per_class: dict[str, np.ndarray] = field(default_factory=dict)
-    exhibits: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @contextmanager
@@ -53,7 +41,7 @@ class Ledger:
     folder: Path
     scores: zipfile.ZipFile  # Scores go straight to disk, so memory does not grow with repeats.
     failures: dict[int, str] = field(default_factory=dict)
-    _accounts: dict[int, _Account] = field(default_factory=lambda: defaultdict(_Account))
+    _accounts: dict[int, Account] = field(default_factory=dict)
     _copies: set[tuple[str, ...]] = field(default_factory=set)
     _strangers: dict[str, None] = field(default_factory=dict)
 
@@ -64,29 +52,26 @@ class Ledger:
         self._keep_scores(f"{position}/{repeat}", outcome, faces, names)
         tested, correct = outcome.per_person[:2].sum(axis=1).astype(int)
         columns, tallies = self.study.layout.columns, outcome.tallies
-        account = self._accounts[position]
-        account.rows[repeat] = (
+        row = (
             {"repeat": repeat, "n_test": tested, "n_correct": correct}
             | {name: float(tallies[name].value) for name in tallies if name not in CURVE_POINTS}
             | {"n_unknown": len(outcome.tested) - tested, "n_duplicates": len(outcome.copies)}
             | {selected_column(name, columns): value for name, value in outcome.selected.items()}
         )
-        account.rows[repeat]["error"] = (tested - correct) / tested
-        account.exhibits |= outcome.exhibits
-        account.pending[repeat] = replace(outcome, scores=np.empty(0), tested=np.empty(0))
+        trial = self.study.trials[position]
+        account = self._accounts.setdefault(position, Account(trial.repeats, trial.is_drawn, names))
+        account.add(repeat, outcome, row)
         self._copies.update(map(tuple, outcome.copies))
         strangers = np.setdiff1d(faces.person[outcome.tested], outcome.enrolled)
         if repeat == 0:
             self._strangers |= dict.fromkeys(names[strangers].tolist())
-        if len(account.pending) == self.study.trials[position].repeats:
-            _close(account, names)
 
     def describe_failures(self) -> list[str]:
         trials = self.study.trials
         return [f"{trials[i].name}: {self.failures[i]}" for i in sorted(self.failures)]
 
     def write(self) -> None:
-        accounts = {i: each for i, each in sorted(self._accounts.items()) if each.tallies}
+        accounts = {i: each for i, each in sorted(self._accounts.items()) if each.is_complete}
         if not accounts:
             raise FacebenchError("\n".join(self.describe_failures()[:10]))
         layout = self.study.layout
@@ -94,7 +79,7 @@ class Ledger:
         results = [labels[i] | a.rows[r] for i, a in accounts.items() for r in sorted(a.rows)]
         self._write("results", results)
         self._write("summary", [labels[i] | _summary([each]) for i, each in accounts.items()])
-        per_class = (pd.DataFrame(labels[i] | each.per_class) for i, each in accounts.items())
+        per_class = (pd.DataFrame(labels[i] | each.per_class()) for i, each in accounts.items())
         write_table(pd.concat(per_class), self.folder / "per_class.csv")
         curves = [labels[i] | row for i, each in accounts.items() for row in _curves(each.tallies)]
         self._write("curves", curves)
@@ -111,7 +96,7 @@ class Ledger:
         labels = self.study.trials[position].labels
         return {column: labels.get(column, "") for column in self.study.layout.columns}
 
-    def _averages(self, accounts: dict[int, _Account]) -> list[Row]:
+    def _averages(self, accounts: dict[int, Account]) -> list[Row]:
         groups, over = defaultdict(list), self.study.layout.average
         for position in range(len(self.study.trials)):
             kept = tuple(item for item in self._labels(position).items() if item[0] not in over)
@@ -151,27 +136,10 @@ class Ledger:
         yield from (f"Failed: {failure}" for failure in self.describe_failures())
 
 
-def _close(account: _Account, people: np.ndarray) -> None:
-    """Average in order of repeat, so that the order of arrival changes no digit."""
-    outcomes = [account.pending.pop(repeat) for repeat in sorted(account.pending)]
-    account.tallies = _mean([outcome.tallies for outcome in outcomes])
-    values = np.ma.masked_invalid([outcome.per_person for outcome in outcomes])
-    counts, rates = values[:, :2].sum(axis=0).astype(int), values[:, 2:].mean(axis=0).filled(np.nan)
-    known = ~np.isnan(rates).all(axis=0)
-    columns = ("person", "n_test", "n_correct", "p_d", "p_fa")
-    arrays = (people[: len(known)], *counts.data, *rates)
-    account.per_class = {name: array[known] for name, array in zip(columns, arrays, strict=True)}
-
-
-def _mean(tallies: list[dict[str, Tally]]) -> dict[str, Tally]:
-    common = (name for name in tallies[0] if all(name in each for each in tallies))
-    return {name: Tally.mean([each[name] for each in tallies]) for name in common}
-
-
-def _summary(accounts: list[_Account]) -> Row:
+def _summary(accounts: list[Account]) -> Row:
     rows = [account.rows[repeat] for account in accounts for repeat in sorted(account.rows)]
-    tallies = _mean([account.tallies for account in accounts])
-    summary: Row = {"repeats": len(accounts[0].rows)}
+    tallies = mean([account.tallies for account in accounts])
+    summary: Row = {"n_repeats": accounts[0].repeats}
     for name in rows[0]:
         if name in tallies:
             summary |= _with_interval(name, tallies[name])
@@ -186,17 +154,16 @@ def _with_interval(name: str, tally: Tally) -> Row:
 
 
 def _typical(values: list[Any]) -> Any:
-    try:
-        return fmean(map(float, values))
-    except ValueError:
-        return mode(values)
+    """Tuned values are labels, of which the commonest is typical."""
+    return mode(values) if isinstance(values[0], str) else fmean(values)
 
 
 def _curves(tallies: dict[str, Tally]) -> Iterator[Row]:
     for curve, points in CURVE_POINTS.items():
         if curve in tallies:
             rates = _with_interval("curve_y", tallies[curve])
-            for index, at in enumerate(points):
+            for index in np.flatnonzero(np.isfinite(tallies[curve].value)):
+                at = points[index]
                 yield {"curve": curve, "curve_x": at} | {name: rates[name][index] for name in rates}
 
 

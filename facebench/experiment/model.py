@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from facebench.data.faces import fingerprint
 from facebench.errors import FacebenchError
 from facebench.experiment import foreign
 from facebench.experiment.kinds import Step
@@ -19,6 +20,7 @@ ASPECT_TOLERANCE = 0.05
 class Model:
     size: tuple[int, int]  # width and height
     stretches: bool  # whether training images were resized to it, whatever their shape
+    loaded_at: tuple[int, int] | None  # the data.size of training
     operations: tuple[Step, ...]
     learners: tuple[Step, ...]
     estimators: list[Any]  # one for each learner
@@ -27,14 +29,15 @@ class Model:
     selected: dict[str, Any]
 
     @classmethod
-    def of(cls, fit: Fit, is_resized: bool) -> Self:
+    def of(cls, fit: Fit, loaded_at: tuple[int, int] | None) -> Self:
         training = fit.training
         faces, images = training.views.faces, training.images
         shape = training.views.stacked(images[:1], training.degradation, [()]).shape[1:]
         names = zip(faces.fingerprints[images].tolist(), faces.names[images].tolist(), strict=True)
         return cls(
             size=(shape[1], shape[0]),
-            stretches=is_resized or shape != faces.images.shape[1:],
+            stretches=bool(loaded_at) or shape != faces.images.shape[1:],
+            loaded_at=loaded_at,
             operations=fit.recipe.operations,
             learners=fit.recipe.learners,
             estimators=fit.estimators,
@@ -55,6 +58,10 @@ class Model:
 
     def predict(self, images: Iterable[np.ndarray]) -> np.ndarray:
         return np.array(self.people)[self.scores(images).argmax(axis=1)]
+
+    def twin(self, image: np.ndarray) -> str | None:
+        """The name of the training image that this one equals, if any."""
+        return self.trained_on.get(fingerprint(resized(image, self.loaded_at or image.shape[::-1])))
 
     def conformed(self, image: np.ndarray, name: str = "an image") -> np.ndarray:
         """The image at the model's size. It is stretched only if the training images were."""

@@ -1,20 +1,24 @@
 """The model file: an .npz archive of settings and arrays, with no pickle and no code."""
 
-from collections.abc import Sequence
+import logging
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import facebench
-from facebench.errors import FacebenchError
+from facebench import catalog
+from facebench.errors import FacebenchError, listing
+from facebench.experiment.fingerprint import plugin_digest
 from facebench.experiment.kinds import Step
 from facebench.experiment.model import Model
-from facebench.experiment.plugins import described, find_kind, load_plugins
+from facebench.experiment.plugins import Plugins, described, find_kind, load_plugins
 from facebench.experiment.state import restore, state_of
-from facebench.files import replacing
+from facebench.files import replacing, user_path
 from facebench.parameters import Size, checked, converted
 from facebench.results.packing import DAMAGED, pack, unpack
+
+log = logging.getLogger("facebench")
 
 FORMAT = "facebench model"
 VERSION = 1
@@ -29,6 +33,8 @@ def save_model(model: Model, path: Path, sample: np.ndarray) -> None:
         "written_by": facebench.__version__,
         "size": model.size,
         "stretches": model.stretches,
+        "loaded_at": model.loaded_at,
+        "plugins": _plugin_digests(model),
         "operations": [step.plain() for step in model.operations],
         "learners": [step.plain() for step in model.learners],
         "states": [state_of(estimator) for estimator in model.estimators],
@@ -61,16 +67,24 @@ def check_target(path: Path) -> None:
             raise FacebenchError(f"{path} exists and is no model; choose another --out") from None
 
 
-def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
+def load_model(path: str | Path, plugins: Plugins = ()) -> Model:
     """A model saved by `train`. It needs the same `plugins`, if it was trained with any."""
     load_plugins(plugins)
-    content = _content(Path(path))
+    content = _content(user_path(path))
     try:
-        return _restored(content)
+        model = _restored(content)
+        if (now := _plugin_digests(model)) != content["plugins"]:
+            log.warning("The plug-in for %s has changed since training.", listing(now))
+        return model
     except FacebenchError as error:
         raise FacebenchError(f"{path}: {error}") from None
     except (*DAMAGED, AttributeError):
         raise FacebenchError(f"{path} is a damaged model file") from None
+
+
+def _plugin_digests(model: Model) -> dict[str, str]:
+    kinds = (step.kind for step in model.operations + model.learners)
+    return {kind.name: plugin_digest(kind) for kind in kinds if kind.name not in catalog.STEPS}
 
 
 def _content(path: Path) -> dict[str, Any]:
@@ -97,6 +111,7 @@ def _restored(content: dict[str, Any]) -> Model:
     return Model(
         size=converted(content["size"], Size, "size"),
         stretches=content["stretches"],
+        loaded_at=converted(content["loaded_at"], Size | None, "size"),
         operations=tuple(map(_step, content["operations"])),
         learners=learners,
         estimators=[restore(step.make(), state) for step, state in states],

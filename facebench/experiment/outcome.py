@@ -1,6 +1,5 @@
 """What one repeat of one trial gives."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -42,8 +41,6 @@ class Measures:
 
     def tallies(self, scores: Scores) -> dict[str, Tally]:
         rate = [self.false_accept_rate]
-        curves: dict[str, Callable[[Sequence[float]], Tally]]
-        curves = {"cmc": scores.within_ranks, "roc": scores.verification_rates}
         tallies = {
             "error": scores.error(),
             "p_d": scores.detection(),
@@ -52,11 +49,18 @@ class Measures:
             "eer": scores.equal_error(),
             "verification_rate": scores.verification_rates(rate).point(0),
         }
-        if not scores.known.all():
+        # A curve stops where the data cannot resolve it.
+        ranks, rates = np.array(CURVE_POINTS["cmc"]), np.array(FALSE_ACCEPT_RATES)
+        people, strangers = len(scores.enrolled), np.sum(~scores.known)
+        if "cmc" in self.curves:
+            tallies["cmc"] = scores.within_ranks(ranks.tolist()).only(ranks <= people)
+        if "roc" in self.curves:
+            impostors = scores.known.sum() * (people - 1)
+            tallies["roc"] = scores.verification_rates(rates.tolist()).only(rates * impostors >= 1)
+        if strangers:
             tallies["open_set_rate"] = scores.open_set_rates(rate).point(0)
-            curves["open_set"] = scores.open_set_rates
-        for name in curves.keys() & self.curves:
-            tallies[name] = curves[name](CURVE_POINTS[name])
+        if strangers and "open_set" in self.curves:
+            tallies["open_set"] = scores.open_set_rates(rates.tolist()).only(rates * strangers >= 1)
         return tallies
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from facebench.errors import FacebenchError
-from facebench.experiment.document import Node, parse, text_of
+from facebench.experiment.document import Node, parse
 from facebench.experiment.sweep import branches, is_sweep
+from facebench.results.vocabulary import text_of
 
 
 def with_setting(document: Node, setting: str) -> Node:
@@ -38,7 +39,10 @@ def _put(node: Node, keys: tuple[str, ...], new: Node) -> Node:
         if key in options:
             options = options | {key: _put(options[key], rest, new)}
         else:
-            options = {label: _put(branch, keys, new) for label, branch in options.items()}
+            options = {
+                label: branch if branch.value in ([], None, "none") else _put(branch, keys, new)
+                for label, branch in options.items()
+            }
         return node.holding(node.value | {"each": node.holding(options)})
     if isinstance(node.value, list):
         items = list(node.value)

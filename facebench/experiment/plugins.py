@@ -1,11 +1,13 @@
 """The kinds that a step may have: built in, registered by users, or from an entry point."""
 
+import importlib
+import inspect
 import runpy
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
@@ -13,8 +15,14 @@ from typing import Any
 from facebench import catalog
 from facebench.errors import FacebenchError, suggestion
 from facebench.experiment.kinds import Kind
+from facebench.files import user_path
 
 ENTRY_POINTS = "facebench.kinds"
+
+Plugins = str | Path | Iterable[str | Path]
+
+# What people call a method, where the nearest name in spelling is another method.
+_KNOWN_AS = {"pca": "eigenfaces", "lda": "fisherfaces", "knn": "nearest_neighbor"}
 
 registered: dict[str, Kind] = {}
 plugin_of: dict[str, Path] = {}  # the file behind each kind that `load_plugins` brought
@@ -32,7 +40,8 @@ def register(name: str, maker: Any = None) -> Any:
         return lambda decorated: register(name, decorated)
     if name in catalog.STEPS:
         raise FacebenchError(f"'{name}' is a built-in kind; choose another name")
-    kind = Kind(name, maker)
+    is_configured = isinstance(maker, partial) and inspect.isclass(maker.func)
+    kind = Kind(name, maker() if is_configured else maker)
     if not (callable(maker) or hasattr(maker, "fit")) or not kind.roles:
         raise FacebenchError(
             f"'{name}' should be a function of an image, or an estimator with predict or transform"
@@ -42,16 +51,15 @@ def register(name: str, maker: Any = None) -> Any:
     return maker
 
 
-def load_plugins(paths: Iterable[str | Path]) -> None:
-    for path in map(Path, paths):
+def load_plugins(paths: Plugins) -> None:
+    for path in map(user_path, [paths] if isinstance(paths, str | Path) else paths):
         if not path.is_file():
             raise FacebenchError(f"there is no plug-in file at {path}")
         before = dict(registered)
-        if (folder := str(path.resolve().parent)) not in sys.path:
-            sys.path.append(folder)
         try:
-            # Under a name that cannot be imported, its classes reach workers by value.
-            runpy.run_path(str(path), run_name="facebench_plugin")
+            with _importing_from(path.resolve().parent):
+                # Under a name that cannot be imported, its classes reach workers by value.
+                runpy.run_path(str(path), run_name="facebench_plugin")
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
@@ -60,6 +68,28 @@ def load_plugins(paths: Iterable[str | Path]) -> None:
         if not new:
             raise FacebenchError(f'{path} registers nothing; use @facebench.register("name")')
         plugin_of.update(dict.fromkeys(new, path.resolve()))
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Modules beside a plug-in are its own: the next plug-in, or the next load, reads anew."""
+    loaded, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # Bytecode goes stale if a file is edited within a second.
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        sys.path.remove(str(folder))
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # For imports inside its functions.
+        for name in set(sys.modules) - loaded:
+            package = name.partition(".")[0]
+            is_beside = (folder / package).is_dir() or (folder / f"{package}.py").is_file()
+            file = getattr(sys.modules[name], "__file__", None) or folder
+            if is_beside and package not in loaded and Path(file).is_relative_to(folder):
+                del sys.modules[name]
 
 
 def kind_names() -> list[str]:
@@ -75,9 +105,8 @@ def find_kind(name: str) -> Kind:
         except Exception as error:
             raise FacebenchError(f"the entry point '{name}' failed: {described(error)}") from error
     if name not in registered:
-        raise FacebenchError(
-            f"unknown kind '{name}'; {suggestion(name, kind_names())} (your own need --plugin)"
-        )
+        hint = suggestion(_KNOWN_AS.get(name.lower(), name), kind_names())
+        raise FacebenchError(f"unknown kind '{name}'; {hint} (your own need --plugin)")
     return registered[name]
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from facebench.errors import FacebenchError, suggestion
-from facebench.experiment.document import Node, text_of
+from facebench.experiment.document import Node
 from facebench.experiment.sweep import Labels
+from facebench.results.vocabulary import text_of
 
 
 class Unmatched(FacebenchError):

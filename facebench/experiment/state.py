@@ -1,4 +1,4 @@
-"""An estimator's fitted state as plain values, and back. Restoring it imports and calls nothing."""
+"""An estimator's fitted state as plain values, and back, without pickle."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import all_estimators
+
+from facebench.errors import FacebenchError
 
 
 def state_of(estimator: Any) -> dict[str, Any]:
@@ -48,10 +51,18 @@ def _decoded(value: Any) -> Any:
         case {"dict": items}:
             return dict(_decoded(items))
         case {"estimator": name, "state": state}:
-            # Only a class that is loaded already, as those inside a registered estimator are.
-            loaded = {_name(each): each for each in _descendants(BaseEstimator)}
-            return restore(object.__new__(loaded[name]), state)
+            return restore(object.__new__(_estimator_class(name)), state)
     return value
+
+
+def _estimator_class(name: str) -> type:
+    """One that is loaded already, or one of scikit-learn's: a file cannot choose an import."""
+    loaded = {_name(each): each for each in _descendants(BaseEstimator)}
+    if name not in loaded:
+        loaded = {_name(each): each for _, each in all_estimators()}
+    if name not in loaded:
+        raise FacebenchError(f"it holds a {name}; import that at the top of its plug-in")
+    return loaded[name]
 
 
 def _name(cls: type) -> str:

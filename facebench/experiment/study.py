@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from facebench.data.gaussians import Gaussians
 from facebench.data.splits import Listed
 from facebench.experiment import sweep
 from facebench.experiment.binding import bind, read_step, read_value
@@ -71,12 +70,13 @@ class _Reader:
 
         extra = names[3:] if "measures" in sections else {"open_set_rate"} & {*names}
         layout = Layout(
-            title=read_value(sections["title"], str) if "title" in sections else self._name,
+            title=read_value(sections["title"], str) if "title" in sections else self.config.name,
             columns=columns,
             shown=(*names[:3], *(["angle"] if measures.angle_to else extra), *selected),
             average=self._grid.columns(sections.get("average")),
             figures=with_file_names(figures),
             false_accept_rate=measures.false_accept_rate,
+            units="draws" if all(t.is_drawn and t.repeats > 1 for t in self.trials) else "people",
             notes=tuple(notes),
         )
         curves = tuple(sorted({"roc" if f.kind == "det" else f.kind for f in figures} & {*CURVES}))
@@ -105,7 +105,7 @@ class _Reader:
         measures = bind(Measures, node.holding(entries))
         if reference is None:
             return measures
-        if not all(isinstance(trial.data.source, Gaussians) for trial in self.trials):
+        if not all(trial.is_drawn for trial in self.trials):
             raise reference.error("needs gaussians, whose repeats are independent draws")
         return replace(measures, angle_to=read_step(reference, [Role.TRANSFORMER]))
 
@@ -114,10 +114,6 @@ class _Reader:
         return frozenset(
             (type(source), getattr(source, "path", None), people) for source, people in data
         )
-
-    @property
-    def _name(self) -> str:
-        return self.config.path.stem
 
     @property
     def _selected(self) -> list[str]:

@@ -70,7 +70,7 @@ class Training:
                     fit = Fit(inner, recipes[index], inner._fitted(recipes[index]), {})
                     decided = inner.enrolled[fit.scores(held_out, self.degradation).argmax(axis=1)]
                     errors[index] += np.sum(decided != faces.person[held_out])
-                except FacebenchError as error:  # Such as more components than a fold has.
+                except ValueError as error:  # Such as more components than a fold has.
                     errors[index], failures[index] = inf, error
         if not tested:
             raise FacebenchError("tuning needs at least 2 different training images of a person")

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from facebench import catalog
+from facebench.data.gaussians import Gaussians
 from facebench.data.sources import source_class
 from facebench.data.splits import Split
 from facebench.experiment import sweep
@@ -102,6 +103,11 @@ class Trial:
             "seed": self.seed,
             "repeats": self.repeats,
         }
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether each repeat draws new data."""
+        return isinstance(self.data.source, Gaussians)
 
     @cached_property
     def name(self) -> str:

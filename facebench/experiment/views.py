@@ -13,7 +13,7 @@ from facebench.data.splits import places
 from facebench.experiment.kinds import Role, Step
 from facebench.randomness import Draw
 
-MEMORY_BYTES = 256 << 20
+MEMORY_BYTES = 192 << 20
 BATCH_PIXELS = 1 << 20
 
 Chain = tuple[tuple[str, Step], ...]  # operations, each with the stage that keys its randomness
@@ -28,15 +28,19 @@ class _Memory(threading.local):
 
     def __init__(self) -> None:
         self.run, self.draw = "", Draw(0, 0)
-        self.rows: LRUCache = LRUCache(MEMORY_BYTES, getsizeof=lambda row: row.nbytes + 400)
+        # Degraded images are kept apart, or large ones would push out costly descriptors.
+        self.stores: list[LRUCache] = [
+            LRUCache(MEMORY_BYTES, getsizeof=lambda row: row.nbytes + 400) for _ in range(2)
+        ]
 
     def keep_only(self, run: str, draw: Draw) -> None:
         """Forget other repeats' random draws, and other runs, whose plug-ins may have differed."""
-        if run != self.run:
-            self.rows.clear()
-        elif draw != self.draw:
-            for key in [key for key in self.rows if key[0] is not None]:
-                del self.rows[key]
+        for store in self.stores:
+            if run != self.run:
+                store.clear()
+            elif draw != self.draw:
+                for key in [key for key in store if key[0] is not None]:
+                    del store[key]
         self.run, self.draw = run, draw
 
 
@@ -48,7 +52,7 @@ def new_run() -> str:
 
 
 def forget() -> None:
-    _memory.rows.clear()
+    _memory.keep_only("", _memory.draw)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ class Views:
         links = sum(chains, ())
         is_random = any(Role.RANDOM in step.kind.roles for _, step in links)
         key = (self.draw if is_random else None, self.faces.checksum, repr(links))
-        rows = {image: _memory.rows.get((*key, image)) for image in images}
+        store = _memory.stores[len(chains) - 1]
+        rows = {image: store.get((*key, image)) for image in images}
         if missing := [image for image, row in rows.items() if row is None]:
             batch = np.array(self._rows(missing, chains[:-1]), dtype=np.float64)
             for stage, step in chains[-1]:
@@ -93,7 +98,7 @@ class Views:
             for image, row in zip(missing, batch, strict=True):
                 rows[image] = row
                 if row.nbytes < MEMORY_BYTES // 2:
-                    _memory.rows[*key, image] = row.copy()
+                    store[*key, image] = row.copy()
         return list(rows.values())  # type: ignore[arg-type]
 
     def _applied(self, batch: np.ndarray, images: list[int], stage: str, step: Step) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The look that all figures share, and their grid of panels."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import Any
@@ -12,7 +13,7 @@ from facebench.report.formats import printable
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555", "#F0E442")
 MARKERS = "os^DvPX*<"
-MAX_LABEL = 60
+MAX_LABEL = 120
 
 _SYMBOLS = {"n_photons": "Np", "n_components": "features"}
 _VAGUE = ("true", "false", "none", "null")
@@ -42,9 +43,10 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def short(text: str) -> str:
-    text = printable(text)
-    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
+def short(text: str, width: int = 60) -> str:
+    """Wrapped to `width`. Labels often differ only at their ends, so a cut is in the middle."""
+    text, half = printable(text), MAX_LABEL // 2
+    return textwrap.fill(text if len(text) <= MAX_LABEL else f"{text[:half]}…{text[-half:]}", width)
 
 
 def caption(labels: Mapping[str, str], columns: Sequence[str]) -> str:
@@ -56,7 +58,7 @@ def caption(labels: Mapping[str, str], columns: Sequence[str]) -> str:
         for column in columns
         if (label := labels.get(column))
     )
-    return short(", ".join(parts))
+    return ", ".join(parts)
 
 
 def is_number(label: str) -> bool:
@@ -86,8 +88,10 @@ def wrapped(count: int) -> int:
 
 def add_legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     if len(handles) > 1:
-        entry = 0.6 + 0.075 * max(map(len, handles))
-        rows = ceil(len(handles) / max(1, int(figure.get_figwidth() / entry)))
-        figure.set_figheight(figure.get_figheight() + 0.2 * (rows - 1))
-        across = ceil(len(handles) / rows)
-        figure.legend([*handles.values()], [*handles], loc="outside lower center", ncols=across)
+        labels = [short(name) for name in handles]
+        entry = 0.6 + 0.075 * min(60, max(map(len, labels)))
+        rows = ceil(len(labels) / max(1, int(figure.get_figwidth() / entry)))
+        lines = rows * max(1 + label.count("\n") for label in labels)
+        figure.set_figheight(figure.get_figheight() + 0.2 * (lines - 1))
+        across = ceil(len(labels) / rows)
+        figure.legend([*handles.values()], labels, loc="outside lower center", ncols=across)

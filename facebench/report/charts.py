@@ -19,6 +19,7 @@ from facebench.results.vocabulary import SELECTED, heading, heading_with_unit, u
 MAX_PANELS = 36
 MAX_SERIES = 40
 MAX_BARS = 1000
+TICK_WIDTH = 30
 
 Row = dict[str, Any]
 
@@ -74,7 +75,9 @@ class _Chart:
                 own = [row for row in rows if self._name(row) == name]
                 if own := [row for row in own if np.isfinite(_numbers([row], measure))]:
                     handles[name] = draw(axis, own, measure, number)
-            axis.set_title(canvas.caption(panel, spec.panels))
+            axis.set_title(canvas.short(canvas.caption(panel, spec.panels), 40))
+        for index, axis in enumerate(axes):
+            measure = measures[index // len(panels)]
             self._label(axis, measure, is_first=index % across == 0 or len(panels) == 1)
         canvas.add_legend(figure, {name: handles[name] for name in self._series if name in handles})
         return figure
@@ -114,10 +117,18 @@ class _Chart:
 
     @cached_property
     def _size(self) -> tuple[float, float]:
-        if self.spec.kind != "bars":
-            return 3.4, 2.9
-        slot = max(0.72, 0.16 * len(self._series) + 0.1)
-        return min(14, max(3.4, slot * len(self._ticks) + 0.4)), 2.7
+        longest = min(TICK_WIDTH, max(map(len, self._ticks), default=0))
+        return self._width, 2.8 + 0.045 * longest * self._is_crowded
+
+    @cached_property
+    def _width(self) -> float:
+        slot = max(0.75, 0.16 * len(self._series) + 0.1) if self.spec.kind == "bars" else 0
+        return min(14, max(3.4, slot * len(self._ticks) + 0.4))
+
+    @cached_property
+    def _is_crowded(self) -> bool:
+        longest = max(map(len, self._ticks), default=0)
+        return not self._is_numeric and 0.078 * longest * len(self._ticks) > self._width
 
     def _bars(self, axis: Axes, rows: list[Row], measure: str, number: int) -> Any:
         width = 0.8 / len(self._series)
@@ -173,10 +184,9 @@ class _Chart:
             axis.set_xscale("log")
             _plain_ticks(axis.xaxis)
         elif not self._is_numeric:
-            labels = [canvas.short(tick) for tick in self._ticks]
-            crowded = 0.072 * max(map(len, labels)) * len(labels) > self._size[0]
+            labels = [canvas.short(tick, TICK_WIDTH) for tick in self._ticks]
             slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-            axis.set_xticks(range(len(labels)), labels, **slant if crowded else {})
+            axis.set_xticks(range(len(labels)), labels, **slant if self._is_crowded else {})
         if spec.log_y:
             axis.set_yscale("log")
             _plain_ticks(axis.yaxis)
@@ -208,9 +218,16 @@ def _probit(percent: np.ndarray) -> np.ndarray:
 
 
 def _plain_ticks(axis: Any) -> None:
-    def power_of_ten(value: float, _: int) -> str:
-        exponent = round(np.log10(value))
-        return f"{value:g}" if abs(exponent) < 3 else f"10{str(exponent).translate(_RAISED)}"
+    """For a logarithmic axis, whose own labels need math text."""
 
-    axis.set_major_formatter(FuncFormatter(power_of_ten))
+    def label(value: float, _: int) -> str:
+        exponent = np.log10(value) if value > 0 else 0
+        if abs(exponent) < 3 or not np.isclose(exponent, round(exponent)):
+            return f"{value:g}"
+        return f"10{str(round(exponent)).translate(_RAISED)}"
+
+    low, high = axis.get_view_interval()
+    if high < 20 * low:  # There may be no power of ten to label.
+        axis.set_major_locator(MaxNLocator(5))
+    axis.set_major_formatter(FuncFormatter(label))
     axis.set_minor_locator(NullLocator())

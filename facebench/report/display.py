@@ -9,7 +9,7 @@ from facebench.report.formats import Table
 from facebench.results.layout import Layout
 from facebench.results.vocabulary import heading, heading_with_unit, is_measure, unit
 
-INTERVALS = "Brackets hold 95% intervals, from resampling people."
+INTERVALS = "Brackets hold 95% intervals, from resampling {layout.units}."
 _COUNTS = {
     "n_test": "Tested",
     "n_correct": "Correct",
@@ -50,7 +50,7 @@ def claims_table(claims: pd.DataFrame) -> Table:
 
 def estimate(claim: dict[str, Any]) -> str:
     if pd.isna(claim["estimate"]):
-        return "a trial failed"
+        return "not measured"
     name, numbers = claim["measure"], (claim["estimate"], claim["low"], claim["high"])
     symbol, _ = unit(name)
     if claim["test"] == "level":

@@ -36,12 +36,13 @@ class Table:
         return "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
 
     def latex(self) -> str:
-        """A tabular that needs the booktabs package."""
+        """A tabular that needs booktabs. With adjustbox loaded too, it shrinks to fit the page."""
         header, *rows = (" & ".join(cells) + r" \\" for cells in self._aligned(_latex))
         alignment = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
         start = rf"\begin{{tabular}}{{{alignment}}}"
         lines = (start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}")
-        return "\n".join(lines) + "\n"
+        fitted = r"\providecommand{\maxsizebox}[3]{#3}\maxsizebox{\linewidth}{.9\textheight}{%"
+        return "\n".join((fitted, *lines)) + "}\n"
 
     def _aligned(self, escape: Callable[[str], str]) -> list[list[str]]:
         lines = [[escape(cell) for cell in line] for line in (self.header, *self.rows)]

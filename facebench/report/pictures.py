@@ -39,7 +39,9 @@ def picture(spec: FigureSpec, saved: Saved) -> Figure | None:
     draw = _strips if spec.kind in PHOTOGRAPHS else _surfaces if spec.kind == "surface" else _planes
     figure, axes = draw([arrays for _, arrays in panels], spec)
     for axis, title in zip(axes, titles, strict=True):
-        axis.set_title(title, loc="left" if spec.kind in PHOTOGRAPHS else "center")
+        axis.set_title(
+            canvas.short(title, 40), loc="left" if spec.kind in PHOTOGRAPHS else "center"
+        )
     return figure
 
 
@@ -93,7 +95,7 @@ def _planes(panels: list[Arrays], spec: FigureSpec) -> tuple[Figure, list[Axes]]
             (dots,) = axis.plot(*points.T, marker, color=colour, fillstyle="none", alpha=0.7)
             axis.plot(*arrays["means"][person], marker, color=colour, ms=9, mec="black", zorder=3)
             if len(arrays["people"]) <= len(canvas.COLOURS):
-                handles[canvas.short(f"Class {name}")] = dots
+                handles[f"Class {name}"] = dots
             if "decided" in arrays:
                 region = (arrays["decided"] == person).astype(float)
                 axis.contour(arrays["x"], arrays["y"], region, [0.5], colors="#444", linewidths=0.8)

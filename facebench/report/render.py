@@ -41,7 +41,7 @@ def render(saved: Saved, folder: Path) -> list[Path]:
         manifest=saved.manifest,
         config=_as_yaml(saved.manifest.get("config")),
         trials=len(summary),
-        repeats=int(summary["repeats"].max()),
+        repeats=int(summary["n_repeats"].max()),
         claims=claims,
         verdicts=Counter(claim["verdict"] for claim in claims),
         figures=[_embedded(path, spec) for path, spec in figures.items()],

@@ -55,6 +55,7 @@ class Layout:
     average: tuple[str, ...] = ()  # the sweeps that averages.csv averages over
     figures: tuple[FigureSpec, ...] = ()
     false_accept_rate: float = 0.01
+    units: str = "people"  # what the intervals resample
     notes: tuple[str, ...] = ()
     format: int = FORMAT
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from enum import Enum
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -23,6 +24,8 @@ def pack(tree: Any, path: Path) -> None:
     arrays: list[np.ndarray] = []
 
     def reference(value: Any) -> Any:
+        if isinstance(value, Path | Enum):
+            return value.value if isinstance(value, Enum) else str(value)
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, np.ndarray) and value.dtype.kind == "O":

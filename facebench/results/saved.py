@@ -13,6 +13,7 @@ from facebench.errors import FacebenchError
 from facebench.results.layout import FORMAT, Layout
 from facebench.results.packing import DAMAGED, unpack
 from facebench.results.tables import read_table
+from facebench.results.vocabulary import text_of
 
 
 def write_json(content: Any, path: Path) -> None:
@@ -46,10 +47,20 @@ class Saved:
     @cached_property
     def summary(self) -> pd.DataFrame:
         path, table = self.folder / "summary.csv", self.table("summary")
-        needed = {*self.layout.columns, "repeats", "n_test", "error", "error_low", "error_high"}
+        needed = {*self.layout.columns, "n_repeats", "n_test", "error", "error_low", "error_high"}
         if table.empty or not needed <= set(table.columns) or table["error"].isna().any():
             raise FacebenchError(f"{path} is missing or damaged; run the study again")
         return table
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """Sweeps hold numbers or booleans where that changes no label, and text elsewhere."""
+        text, typed = self.table("results"), read_table(self.folder / "results.csv")
+        for column in self.layout.columns:
+            pairs = zip(text[column], typed[column].tolist(), strict=True)
+            if any(label not in ("", text_of(value)) for label, value in pairs):
+                typed[column] = text[column].where(text[column] != "")
+        return typed
 
     @cached_property
     def exhibits(self) -> list[tuple[dict[str, str], dict[str, Any]]]:

@@ -1,6 +1,6 @@
 """The names of measures and columns, and how people read them."""
 
-COUNTS = ("repeat", "repeats", "n_test", "n_correct", "n_unknown", "n_duplicates", "person")
+COUNTS = ("repeat", "n_repeats", "n_test", "n_correct", "n_unknown", "n_duplicates", "person")
 SELECTED = ("pooling", "shrinkage")
 LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle")
 
@@ -19,6 +19,13 @@ _COLUMNS = {
     "pooling": "Pooling λ",
     "shrinkage": "Shrinkage \N{GREEK SMALL LETTER GAMMA}",
 }
+
+
+def text_of(value: object) -> str:
+    """A scalar as a label. Equal numbers give equal labels, however they were spelled."""
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def is_measure(name: str) -> bool:

@@ -4,6 +4,7 @@ from scipy import stats
 
 from facebench.analysis import inference
 from facebench.analysis.inference import exceeds, holm, interval, lies_between
+from facebench.analysis.measures import Scores
 from facebench.analysis.tally import Tally
 
 PEOPLE, IMAGES = 40, 7
@@ -100,3 +101,27 @@ def test_a_range_is_decided_exactly_when_the_interval_clears_its_bounds():
 
 def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        lambda scores: scores.verification_rates([0.01]).point(0),
+        lambda scores: scores.verification_rates([0.001]).point(0),
+        lambda scores: scores.open_set_rates([0.01]).point(0),
+        lambda scores: scores.open_set_rates([0.2]).point(0),
+    ],
+)
+def test_rates_at_a_threshold_allow_for_its_luck(measure, monkeypatch):
+    monkeypatch.setattr(inference, "SIGN_FLIPS", 199)
+    generator, person = np.random.default_rng(3), np.repeat(np.arange(PEOPLE), IMAGES)
+    genuine = 4 * np.eye(PEOPLE, 30)[person]
+    draws = (generator.normal(genuine) for _ in range(400))
+    tallies = [measure(Scores(values, person, np.arange(30), PEOPLE)) for values in draws]
+    truth, (lows, highs) = (
+        np.mean([t.value for t in tallies]),
+        np.transpose([*map(interval, tallies)]),
+    )
+    assert 0.91 <= np.mean((lows <= truth) & (truth <= highs)) <= 0.995
+    pairs = zip(tallies[::2], tallies[1::2], strict=True)
+    assert np.mean([exceeds(*pair).p_value < 0.05 for pair in pairs]) <= 0.07

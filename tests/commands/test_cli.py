@@ -46,6 +46,8 @@ def test_results_go_to_standard_output_and_messages_do_not(study, cli):
         (["run", "study.yaml", "--data", "nowhere"], "no folder or file at nowhere"),
         (["run", "study.yaml", "--out", "study.yaml"], "is a file"),
         (["run", "study.yaml", "--set", "split.train=6"], "'ann' has 6"),
+        (["run", "study.yaml", "--dry-run", "--set", "data.people=9"], "line 1: data: data.people"),
+        (["run", "study.yaml", "--data", ""], "a path is empty"),
         (["run", "study.yaml", "-j", "0"], "number of processes"),
         (["run", "study.yaml", "-j", "2", "--scheduler", "x"], "give one"),
         (["run", "faces/ann/1.png"], "not valid YAML"),

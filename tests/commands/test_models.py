@@ -152,3 +152,22 @@ def test_results_of_every_format_still_open(here):
         figures = fb.plot(shutil.copytree(folder, here / folder.name))
         assert [path.stem for path in figures] == ["bars", "roc", "surface", "projection"]
         assert "Stored claim" in (here / folder.name / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("setting", "test"),
+    [
+        ("data.size=[5, 6]", {"config": "study.yaml", "data": "faces"}),
+        ("data.size=[5, 6]", {"data": "faces"}),
+        ("degrade.all={kind: resize, size: [5, 6]}", {"data": "faces"}),
+    ],
+)
+def test_training_images_are_recognised_at_another_size(study, setting, test):
+    fb.train(study(), settings=[setting], out="model")
+    assert fb.evaluate("model", **test).n_duplicates[0] == 15
+
+
+def test_evaluate_takes_the_settings_that_its_errors_suggest(model, cli):
+    Image.open("faces/cy/6.png").resize((40, 48)).save("faces/cy/6.png")
+    assert "data.size" in cli("evaluate", model, "--data", "faces", fails=True).stderr
+    assert fb.evaluate(model, data="faces", settings="data.size=[10, 12]").n_test[0] == 15

@@ -97,3 +97,22 @@ def test_clearing_removes_only_the_caches_own_files(study, cli):
     (notes := next(cache.entries()).with_name("notes.txt")).write_text("mine")
     assert "cleared 2 entries" in cli("cache", "--clear").stdout
     assert list(notes.parent.iterdir()) == [notes]
+
+
+def test_plugins_in_one_folder_are_told_apart(study, here):
+    for name, change in (("one", "* 1"), ("two", "* 0")):
+        (here / f"{name}.py").write_text(PLUGIN % change)
+    one, two = (
+        fb.run(study(degrade="{test: mine}"), plugins=name) for name in ("one.py", "two.py")
+    )
+    assert one.n_correct[0] > two.n_correct[0] == 3
+
+
+def test_an_edited_module_beside_a_plugin_is_read_anew(study, here):
+    (here / "parts").mkdir()
+    (here / "plugin.py").write_text("from parts.gain import GAIN\n" + PLUGIN % "* GAIN")
+    correct = []
+    for gain in (1, 0):
+        (here / "parts/gain.py").write_text(f"GAIN = {gain}")
+        correct.append(fb.run(study(degrade="{test: mine}"), plugins="plugin.py").n_correct[0])
+    assert correct[0] > correct[1] == 3

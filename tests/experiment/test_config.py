@@ -61,6 +61,9 @@ def test_paths_start_from_the_config(study, here, monkeypatch):
         ({"split": "{kind: first}"}, "split: 'train' is missing"),
         ({"split": "{kind: first, train: 0}"}, "split.train: the value is 0"),
         ({"split": "{kind: first, train: true}"}, "split.train: .*should be a number"),
+        ({"split": "{kind: first, train: 1.0}"}, "split.train: the value is 1.0"),
+        ({"seed": "[1, 2]"}, "write {each"),
+        ({"model": "{features: PCA, classifier: svm}"}, "did you mean 'eigenfaces'"),
         ({"split": None}, "'split' is missing"),
         ({"model": "\n  classifier:\n    kind: svm\n    kernal: rbf"}, "line 6: .*'kernel'"),
         ({"model": "{classifier: eigenfaces}"}, "this stage takes: classifier"),
@@ -152,3 +155,28 @@ def test_data_keeps_the_size_and_drops_people(study, name):
     assert own.trials[0].data.source.path == Path("faces")
     assert own.trials[0].data.source.size == shipped.trials[0].data.source.size
     assert (len(own.claims), own.layout.notes) == (len(shipped.claims), ())
+
+
+def test_set_in_every_branch_passes_over_empty_ones():
+    tests = [trial.degrade.test for trial in read("pclda_blur", "degrade.test.border=zero").trials]
+    assert {step.parameters["border"] for steps in tests for step in steps} == {"zero"}
+
+
+def test_a_claim_keeps_a_listed_branch_that_lacks_a_column(study):
+    features = "{each: {A: {kind: pclda, n_components: {each: [2, 3]}}, B: []}}"
+    claims = [
+        "{says: both, where: {features: [A, B], n_components: 3}, between: [0, 1]}",
+        "{says: one, where: {n_components: 3}, between: [0, 1]}",
+    ]
+    model = f"{{features: {features}, classifier: svm}}"
+    found = read(study(model=model, claims=f"[{', '.join(claims)}]"))
+    assert [claim.sides for claim in found.claims] == [([1, 2],), ([1],)]
+
+
+def test_a_baseline_overrides_what_a_side_repeats(study):
+    claim = (
+        "[{says: x, where: {seed: 1}, relative_to: {seed: 0},"
+        " better: {metric: cosine}, than: {metric: euclidean, seed: 1}}]"
+    )
+    (found,) = read(study(model=TWO, seed="{each: [0, 1]}", claims=claim)).claims
+    assert (found.sides, found.baselines) == (([3], [1]), ([2], [0]))

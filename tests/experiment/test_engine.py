@@ -152,6 +152,7 @@ def test_data_with_its_own_sides_is_split_by_them(study, here):
     )
     (here / "list.csv").write_text("path,label,split\n" + "".join(rows))
     assert fb.run(study(), data="list.csv").n_test[0] == 2
+    assert fb.run(study(), data="list.csv", settings="split.duplicates=keep").n_test[0] == 2
     assert fb.run(study(), data="list.csv", settings=["split.train=2"]).n_test[0] == 8
 
 
@@ -189,3 +190,24 @@ def test_averages_and_relative_claims_follow_from_the_results(study):
     assert averages.error.tolist() == pytest.approx(error.mean(axis=1).tolist())
     per_class = pd.read_csv("results/study/per_class.csv")
     assert per_class.n_correct.sum() == results.n_correct.sum()
+
+
+def test_labels_that_look_like_numbers_stay_distinct(study):
+    results = fb.run(study(seed="{each: {'007': 1, '7': 2}}", repeats="{each: {few: 1}}"))
+    assert results.seed.tolist() == ["007", "7"]
+    assert pd.read_csv("results/study/summary.csv").repeats.tolist() == ["few", "few"]
+
+
+def test_the_summary_names_a_value_that_tuning_chose(study):
+    chosen = fb.run(study(model=TUNED, split="{kind: random, train: 3}", repeats=7)).n_components
+    assert chosen.nunique() > 1
+    assert pd.read_csv("results/study/summary.csv").n_components[0] in chosen.mode().tolist()
+
+
+def test_gaussian_draws_are_independent_evidence(study):
+    data, widths = "{kind: gaussians, spread: 6, per_class: 20}", []
+    for repeats in (10, 40):
+        fb.run(study(data=data, repeats=repeats))
+        summary = pd.read_csv("results/study/summary.csv")
+        widths.append(summary.error_high[0] - summary.error_low[0])
+    assert widths[1] < 0.7 * widths[0]

@@ -1,8 +1,10 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -112,3 +114,33 @@ def test_an_entry_point_makes_a_kind(study, here, monkeypatch):
 def test_a_broken_plugin_is_named(study, cli, here, source, message):
     (here / "plugin.py").write_text(source)
     assert message in cli("run", study(), "--plugin", "plugin.py", fails=True).stderr
+
+
+def test_copies_stay_together_inside_a_pipeline(study):
+    fb.register("piped", make_pipeline(fb.Eigenfaces(5), fb.RDACV()))
+    piped = fb.train(study(model="{augment: shift, classifier: piped}")).estimators[-1][-1]
+    stages = "features: {kind: eigenfaces, n_components: 5}, classifier: rda_cv"
+    built_in = fb.train(study(model=f"{{augment: shift, {stages}}}")).estimators[-1]
+    assert np.array_equal(piped.loo_errors_, built_in.loo_errors_)
+
+
+def test_tuning_passes_over_a_foreign_candidate_that_cannot_fit(study):
+    fb.register("their_pca", partial(PCA, svd_solver="full"))
+    features = "{kind: their_pca, n_components: {tune: [14, 3]}}"
+    assert fb.run(study(model=f"{{features: {features}, classifier: svm}}")).n_components[0] == 3
+
+
+def test_a_model_notices_that_its_plugin_has_changed(study, cli, here):
+    (here / "p.py").write_text("import facebench\nfacebench.register('mine', lambda image: image)")
+    cli(
+        "train",
+        study(model="{preprocess: mine, classifier: svm}"),
+        "--plugin",
+        "p.py",
+        "--out",
+        "m",
+    )
+    identify = ("identify", "m", "faces/cy/1.png", "--plugin", "p.py")
+    assert "changed" not in cli(*identify).stderr
+    (here / "p.py").write_text("import facebench\nfacebench.register('mine', lambda image: -image)")
+    assert "mine has changed since training" in cli(*identify).stderr

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from distributed import Client
 
@@ -30,6 +31,8 @@ def trap(image):
         number = int(armed.rename(armed.with_name(str(os.getpid()))).read_text())
         os.kill(os.getpid(), number)
     return image
+
+facebench.register("crash", lambda image: os._exit(1))
 """
 
 
@@ -56,8 +59,24 @@ def arm(number):
     Path(os.environ["TRAP"]).write_text(str(int(number)))
 
 
-def test_two_processes_give_the_same_bytes(run):
+def test_two_processes_give_the_same_bytes_though_one_dies(run):
+    arm(signal.SIGKILL)
     assert run("-j", "2").returncode == 0
+    assert not Path(os.environ["TRAP"]).exists()
+
+
+def test_a_trial_that_kills_its_worker_costs_no_other(run):
+    smaller = ("repeats=2", "model={classifier: svm}", "degrade.test.each=[crash, trap]")
+    done = run("-j", "2", *(f"--set={setting}" for setting in smaller))
+    assert "test=crash: its worker process died" in done.stderr
+    assert set(pd.read_csv("out/results.csv").test) == {"trap"}
+
+
+def test_workers_end_when_their_run_is_killed(run, here):
+    (here / "plugin.py").write_text(PLUGIN.replace("os.kill(os.getpid()", "os.kill(os.getppid()"))
+    arm(signal.SIGKILL)
+    # Workers hold the run's output open, so this returns only once they are gone.
+    assert run("-j", "2").returncode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

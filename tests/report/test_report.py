@@ -108,6 +108,7 @@ def test_plot_redraws_every_kind_without_the_data(study, cli, here):
     [
         ("study.json", '{"format": 99}', "newer facebench"),
         ("study.json", "{", "study.json is damaged"),
+        ("claims.csv", "says;verdict\nx;y\n", "claims.csv in out: changed, and unreadable"),
         ("summary.csv", "a,b\n", "summary.csv is missing or damaged"),
     ],
 )
@@ -115,3 +116,17 @@ def test_a_damaged_results_folder_is_named(study, cli, here, name, text, message
     cli("run", study(), "--out", "out")
     (here / "out" / name).write_text(text)
     assert message in cli("plot", "out", fails=True).stderr
+
+
+def test_long_labels_that_differ_at_the_end_stay_apart(study):
+    sweep = {"each": {f"{'long ' * 40}{seed}": seed for seed in (1, 2)}}
+    fb.run(study(seed=json.dumps(sweep), figures="[{kind: bars, series: seed}]"), out="out")
+    figure = chart(Saved(Path("out")).layout.figures[0], Saved(Path("out")))
+    assert [text.get_text()[-1] for text in figure.legends[0].get_texts()] == ["1", "2"]
+
+
+def test_curves_stop_where_the_data_does(study):
+    fb.run(study(figures="[{kind: cmc}, {kind: roc}]"), out="out")
+    points = pd.read_csv("out/curves.csv").groupby("curve").curve_x
+    assert points.max()["cmc"] == 5
+    assert 1 / 60 <= points.min()["roc"] < 1.3 / 60
