@@ -13,10 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from facebench.errors import FacebenchError
 from facebench.experiment.fingerprint import own_code, versions
-from facebench.experiment.job import Dataset, Job, work
+from facebench.experiment.job import DIED, Dataset, Finished, Job, Jobs, work
 from facebench.experiment.outcome import Outcome
 from facebench.experiment.plugins import described
-from facebench.experiment.workers import DIED, Finished, Jobs
 
 log = logging.getLogger("facebench")
 

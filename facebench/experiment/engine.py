@@ -105,7 +105,7 @@ class Engine:
     def _jobs(self) -> Iterator[Job]:
         """Jobs that need the same images come together, while those are still in memory."""
         trials, run = self.study.trials, new_run()
-        for alike in _grouped(trials, range(len(trials)), _training_rows):
+        for number, alike in enumerate(_grouped(trials, range(len(trials)), _training_rows)):
             first = trials[alike[0]]
             faces = self.faces(first.data.source)
             size = max(1, JOB_SCORES // (len(faces.images) * len(faces.people)))
@@ -120,7 +120,9 @@ class Engine:
                     for i in group
                 ]
                 for start in range(0, len(tasks), size):
-                    yield Job(tasks[start : start + size], recipes, self.study.measures, run)
+                    yield Job(
+                        tasks[start : start + size], recipes, self.study.measures, run, number
+                    )
 
 
 def _grouped(

@@ -1,6 +1,6 @@
 """A job: one repeat of the trials that can share their training. It runs in any process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, mode
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ from facebench.experiment.trial import Recipe, Trial
 from facebench.experiment.views import Views
 from facebench.randomness import Draw
 
+DIED = "its worker process died, perhaps for lack of memory"
+
 Dataset = Faces | Gaussians
 
 
@@ -35,6 +37,11 @@ class Job(NamedTuple):
     recipes: list[Recipe]  # of cached tasks too, so that a resumed run makes the same fits
     measures: Measures
     run: str
+    group: int  # Jobs of one group use the same processed images.
+
+
+Jobs = Sequence[tuple[Job, Dataset]]
+Finished = Iterator[tuple[Job, list[Outcome | str]]]
 
 
 def faces_of(dataset: Dataset, draw: Draw) -> Faces:

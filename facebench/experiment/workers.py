@@ -1,28 +1,20 @@
 """Where jobs run: here, in local processes, or on a Dask cluster."""
 
-import os
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
-from pickle import PicklingError
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.experiment import views
-from facebench.experiment.job import Dataset, Job, work
-from facebench.experiment.outcome import Outcome
+from facebench.experiment.job import Dataset, Finished, Jobs, work
+from facebench.experiment.processes import in_processes
 
 THREADED_PIXELS = 1 << 24  # On less data, BLAS threads cost more than they save.
-DIED = "its worker process died, perhaps for lack of memory"
 
-Jobs = Sequence[tuple[Job, Dataset]]
-Finished = Iterator[tuple[Job, list[Outcome | str]]]
 Workers = Callable[[Jobs], Finished]
 
 
@@ -39,7 +31,7 @@ def choose_workers(jobs: int, scheduler: str | None) -> Workers:
         return partial(on_cluster, scheduler)
     if jobs == 0:
         raise FacebenchError("-j should be a number of processes, or -1 for every core")
-    return partial(_in_processes, effective_n_jobs(jobs))
+    return partial(_on_this_machine, effective_n_jobs(jobs))
 
 
 def threads_for(dataset: Dataset) -> threadpool_limits:
@@ -57,60 +49,6 @@ def _here(jobs: Jobs) -> Finished:
         views.forget()
 
 
-def _in_processes(count: int, jobs: Jobs) -> Finished:
+def _on_this_machine(count: int, jobs: Jobs) -> Finished:
     count = min(count, len(jobs))
-    if count < 2:
-        yield from _here(jobs)
-        return
-    left = dict(enumerate(jobs))
-    while left:
-        try:
-            for number, results in _spread(count, dict(left)):
-                yield left.pop(number)[0], results
-        except BrokenExecutor:
-            # Jobs start in order, so one of the first few may be the cause. Try each trial alone.
-            for number in list(left)[:count]:
-                job, dataset = left.pop(number)
-                yield (
-                    job,
-                    [_alone(count, job._replace(tasks=[task]), dataset) for task in job.tasks],
-                )
-
-
-def _alone(count: int, job: Job, dataset: Dataset) -> Outcome | str:
-    try:
-        ((_, (result,)),) = _spread(count, {0: (job, dataset)})
-    except BrokenExecutor:
-        return DIED
-    return result
-
-
-def _spread(
-    count: int, jobs: dict[int, tuple[Job, Dataset]]
-) -> Iterator[tuple[int, list[Outcome | str]]]:
-    # joblib writes each large array to shared memory once, and the workers map it.
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_end_with_parent):
-        calls = (delayed(_numbered)(number, *pair) for number, pair in jobs.items())
-        try:
-            yield from Parallel(count, return_as="generator_unordered")(calls)
-        except PicklingError as error:
-            raise FacebenchError(
-                "cannot send the study to the workers: a plug-in cannot be pickled, or the "
-                "temporary folder is full; run without -j"
-            ) from error
-
-
-def _numbered(number: int, job: Job, dataset: Dataset) -> tuple[int, list[Outcome | str]]:
-    return number, work(job, dataset)
-
-
-def _end_with_parent() -> None:
-    """A run that is killed cannot stop its workers."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    return in_processes(count, jobs) if count > 1 else _here(jobs)
