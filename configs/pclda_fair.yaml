@@ -29,7 +29,12 @@ figures:
     title: Mean error over the five blur conditions
     x: metric
     series: features
-  - {kind: bars, name: blur, where: {metric: cosine}, x: blur, series: features}
+  - kind: bars
+    name: blur
+    title: Centred and uncentred baselines, by the cosine rule
+    where: {metric: cosine}
+    x: blur
+    series: features
 claims:
   - says: Centring helps Fisherfaces under the cosine rule
     where: {metric: cosine}

@@ -21,8 +21,20 @@ model:
   classifier: {kind: nearest_mean, metric: {each: [euclidean, cosine]}}
 average: [blur]
 figures:
-  - {kind: bars, name: classes, where: {blur: none}, x: people, series: features, panels: metric}
-  - {kind: bars, name: blur, where: {people: 40}, x: blur, series: features, panels: metric}
+  - kind: bars
+    name: blur
+    title: 40 people, over 20 random splits
+    where: {people: 40}
+    x: blur
+    series: features
+    panels: metric
+  - kind: bars
+    name: classes
+    title: Sharp faces, over 20 random splits
+    where: {blur: none}
+    x: people
+    series: features
+    panels: metric
 claims:
   - says: Pc-LDA beats Fisherfaces on sharp faces, by Euclidean distance
     where: {blur: none, metric: euclidean}

@@ -25,7 +25,7 @@ figures:
   - {kind: lines, name: error, x: n_components, series: preprocess, panels: classifier}
   - kind: lines
     name: selected
-    title: What leave-one-out chose, with LDA features
+    title: What leave-one-out chose on average, with LDA features
     where: {classifier: RDA}
     x: n_components
     y: [pooling, shrinkage]

@@ -26,11 +26,17 @@ figures:
   - {kind: lines, name: error, x: n_components, series: preprocess, panels: classifier}
   - kind: lines
     name: selected
-    title: What leave-one-out chose, with PCA features
+    title: What leave-one-out chose on average, with PCA features
     where: {classifier: RDA}
     x: n_components
     y: [pooling, shrinkage]
     panels: preprocess
+  - kind: lines
+    name: bump
+    title: RDA alone, over 10 random splits
+    where: {classifier: RDA}
+    x: n_components
+    series: preprocess
 claims:
   - says: With PCA features, RDA beats L2
     better: {classifier: RDA}

@@ -8,6 +8,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import facebench as fb
+from facebench.api.choices import choices, first_repeat, of_training
+from facebench.api.inputs import Datasets
+from facebench.experiment.config import Config
+from facebench.experiment.model import Model
+from facebench.experiment.training import Training
+from facebench.experiment.views import Views
 from facebench.report.display import measures_table
 from facebench.report.formats import Table
 from facebench.results.saved import Saved
@@ -27,8 +33,8 @@ with other seeds than these. The baselines have conventional settings, and none 
 ## Methods
 
 {methods}
-Times are the best of three on one thread of {machine}. *Fit* is `facebench.train` on 120 images,
-with loading and augmentation. *Predict* is `Model.predict` on 280.
+Times are the best of three, on one thread of a {machine}.
+*Fit* covers 120 images, with their copies and descriptors. *Predict* covers 280.
 
 ![Error in each blur condition](../results/robust/figures/blur.png)
 
@@ -47,7 +53,15 @@ def best_time(work):
 
 
 def times(study: str, model: str, images) -> list[str]:
-    fit, trained = best_time(lambda: fb.train(study, pick={"model": model}))
+    (trial,) = choices(Config.find(study), {"model": model}, of_training)
+    views, (fold,) = first_repeat(trial, Datasets())
+
+    def fit_afresh():
+        training = Training(Views(views.faces, views.draw), fold.train, (), trial.model.recipes)
+        return training.fit(trial.model)
+
+    fit, fitted = best_time(fit_afresh)
+    trained = Model.of(fitted, None)
     predict, _ = best_time(lambda: trained.predict(images))
     return [f"{1000 * seconds:,.0f}" for seconds in (fit, predict)]
 
@@ -77,6 +91,6 @@ if __name__ == "__main__":
             ratio=error["robust"] / error["paper"],
             methods=board("robust", probes),
             ablation=board("robust_ablation", probes),
-            machine=f"a {os.cpu_count()}-core {platform.machine()} machine",
+            machine=f"{os.cpu_count()}-core {platform.machine()} machine",
         )
     (ROOT / "docs/leaderboard.md").write_text(page, encoding="utf-8")

@@ -1,7 +1,7 @@
 """Intervals and tests in which the person, not the image or the repeat, is the unit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -64,11 +64,8 @@ def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = No
     both = Tally.mean([first, second])
     estimate = round(float(first.value - second.value), 14)
     # Centring keeps a person who is tested more often on one side from counting as a difference.
-    differences = 2 * (
-        Tally.mean([_centred(first, both.value), _centred(second, both.value, -1)]).shares
-    )
-    doubt = np.hypot(first.doubt, second.doubt)
-    paired = Tally(differences, both.weights, both.decisions, doubt=doubt)
+    paired = _centred(first, both.value).plus(_centred(second, both.value, sign=-1))
+    differences = paired.shares
     error, tested = float(_standard_error(paired)), both.weights > 0
     disagreements = differences[np.abs(differences) > 1e-14]
     if len(disagreements) < FEW_PEOPLE:
@@ -94,7 +91,8 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 
 def _centred(tally: Tally, centre: np.ndarray, sign: int = 1) -> Tally:
-    return Tally(sign * (tally.shares - centre * tally.weights), tally.weights, tally.decisions)
+    shares = sign * (tally.shares - centre * tally.weights)
+    return replace(tally, shares=shares, by_repeat=sign * tally.by_repeat)
 
 
 @lru_cache(maxsize=4)
@@ -111,7 +109,10 @@ def _standard_error(tally: Tally) -> np.ndarray:
         return np.full(tally.value.shape, np.nan)
     draws = _resamples(people)
     values = tally.shares[..., tested] @ draws / (tally.weights[tested] @ draws)
-    return np.hypot(values.std(axis=-1) * np.sqrt(people / (people - 1)), tally.doubt)
+    error = np.hypot(values.std(axis=-1) * np.sqrt(people / (people - 1)), tally.doubt)
+    # One unlucky fit harms everyone alike, which only the spread between repeats can show.
+    repeats = len(tally.by_repeat)
+    return np.maximum(error, tally.by_repeat.std(ddof=1) / np.sqrt(repeats) if repeats > 1 else 0)
 
 
 def _effective_decisions(tally: Tally) -> np.ndarray:

@@ -17,6 +17,7 @@ class Tally:
     top: float = 1.0  # the measure's largest possible value
     # A standard error that no one person carries: that of a threshold set on the same scores.
     doubt: np.ndarray = field(default_factory=lambda: np.zeros(()))
+    by_repeat: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the measure in each
 
     @classmethod
     def rate(cls, hits: np.ndarray, tries: np.ndarray) -> Self:
@@ -30,12 +31,18 @@ class Tally:
         people = max(len(tally.weights) for tally in tallies)
         shares = np.zeros((*tallies[0].shares.shape[:-1], people))
         weights, doubt = np.zeros(people), np.zeros(shares.shape[:-1])
-        counts = counts or [1] * len(tallies)
-        for tally, part in zip(tallies, np.divide(counts, sum(counts)), strict=True):
+        parts = np.array(counts or [1] * len(tallies), dtype=float)
+        parts /= parts.sum()
+        for tally, part in zip(tallies, parts, strict=True):
             shares[..., : len(tally.weights)] += part * tally.shares
             weights[: len(tally.weights)] += part * tally.weights
             doubt += part * tally.doubt
-        return cls(shares, weights, max(each.decisions for each in tallies), tallies[0].top, doubt)
+        decisions, shared = (
+            max(t.decisions for t in tallies),
+            min(len(t.by_repeat) for t in tallies),
+        )
+        by_repeat = parts @ [each.by_repeat[:shared] for each in tallies]
+        return cls(shares, weights, decisions, tallies[0].top, doubt, by_repeat)
 
     @classmethod
     def of_draws(cls, tallies: Sequence[Self]) -> Self:
@@ -58,4 +65,5 @@ class Tally:
 
     def plus(self, other: Self) -> Self:
         mean, doubt = self.mean([self, other]), np.hypot(self.doubt, other.doubt)
-        return replace(mean, shares=2 * mean.shares, top=2 * mean.top, doubt=doubt)
+        shares, by_repeat = 2 * mean.shares, 2 * mean.by_repeat
+        return replace(mean, shares=shares, top=2 * mean.top, doubt=doubt, by_repeat=by_repeat)

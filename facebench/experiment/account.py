@@ -1,7 +1,7 @@
 """One trial's results, summed over its repeats as they arrive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,10 @@ class Account:
         if self.is_complete and len(self._draws) > 1:
             draws, self._draws = self._draws, []
             self.tallies = {n: Tally.of_draws([draw[n] for draw in draws]) for n in self.tallies}
+        elif self.is_complete:
+            for name in self.tallies.keys() & self.rows[0].keys():
+                values = np.array([self.rows[repeat][name] for repeat in range(self.repeats)])
+                self.tallies[name] = replace(self.tallies[name], by_repeat=values)
 
     def per_class(self) -> dict[str, np.ndarray]:
         with np.errstate(invalid="ignore"):

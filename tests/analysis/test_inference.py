@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -75,6 +77,15 @@ def test_a_lead_is_significant_only_if_its_interval_excludes_zero():
     evidence = exceeds(rate([7] + [1] * 6 + [0] * 33), rate(np.zeros(PEOPLE)))
     assert evidence.low < 0
     assert evidence.p_value > 0.05
+
+
+def test_one_unlucky_repeat_is_no_evidence_though_it_harms_everyone():
+    def over_repeats(*errors):
+        tallies = [rate(np.full(PEOPLE, count)) for count in errors]
+        return replace(Tally.mean(tallies), by_repeat=np.array(errors) / IMAGES)
+
+    assert exceeds(over_repeats(1, 1, 1, 1, 4), over_repeats(1, 1, 1, 1, 1)).p_value > 0.05
+    assert exceeds(over_repeats(2, 3, 2, 5, 2), over_repeats(1, 2, 1, 4, 1)).p_value < 0.001
 
 
 def test_identical_results_prove_no_lead_but_bound_it():
