@@ -15,9 +15,9 @@ INTRODUCTION = """\
 `make figures` generates this page from the `claims.csv` files under `results/`.
 
 A *lead* is how far the side claimed to be better is ahead, in points of error unless the claim
-names another measure. Brackets hold 95% intervals. *Inconclusive* means that these data
-cannot settle the claim, not that it is false. Verdicts allow for all of a study's claims and intervals do
-not, so an inconclusive claim's interval can exclude zero. See [statistics](statistics.md) for the tests, and
+names another measure. Brackets hold 95% intervals. *Inconclusive* means that these data cannot
+settle the claim, not that it is false. Verdicts allow for all of a study's claims and intervals do
+not, so an inconclusive claim's interval can exclude zero. See [statistics](statistics.md), and
 [methods](methods.md) and [imaging](imaging.md) for the readings chosen where a paper is silent.
 
 The wording is ours. Where a paper uses words and no number, we set the number: "needs no

@@ -26,6 +26,8 @@ from facebench.results.saved import Saved
 
 log = logging.getLogger("facebench")
 
+_CHOOSING_A_SPLIT = {"split", "split.kind", "split.train", "split.folds"}
+
 
 def run(
     config: PathLike,
@@ -66,12 +68,7 @@ class Plan:
         study, datasets = read_study(config), Datasets()
         # The config's split was written for other data, and must not train on listed test images.
         keys = {setting.partition("=")[0].strip() for setting in config.settings}
-        may_follow = config.data and not keys & {
-            "split",
-            "split.kind",
-            "split.train",
-            "split.folds",
-        }
+        may_follow = config.data and not keys & _CHOOSING_A_SPLIT
         if may_follow and getattr(datasets[study.trials[0].data.source], "sides", None) is not None:
             log.info("Using the data's own training and test sides; --set split=... overrides it.")
             config = replace(config, settings=["split=listed", *config.settings])

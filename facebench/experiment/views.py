@@ -34,7 +34,7 @@ class _Memory(threading.local):
         ]
 
     def keep_only(self, run: str, draw: Draw) -> None:
-        """Forget other repeats' random draws, and other runs, whose plug-ins may have differed."""
+        """Forget what belongs to other repeats, and to other runs, whose plug-ins may differ."""
         for store in self.stores:
             if run != self.run:
                 store.clear()
@@ -88,7 +88,9 @@ class Views:
             return self._rows(images, chains[:-1])
         links = sum(chains, ())
         is_random = any(Role.RANDOM in step.kind.roles for _, step in links)
-        key = (self.draw if is_random else None, self.faces.checksum, repr(links))
+        # Degraded images of a large set last one repeat, or memory would grow with each new split.
+        is_bulky = len(chains) == 1 and 8 * self.faces.images.size > MEMORY_BYTES // 4
+        key = (self.draw if is_random or is_bulky else None, self.faces.checksum, repr(links))
         store = _memory.stores[len(chains) - 1]
         rows = {image: store.get((*key, image)) for image in images}
         if missing := [image for image, row in rows.items() if row is None]:
