@@ -20,7 +20,7 @@ from facebench.errors import FacebenchError, listing
 
 # These show photographs or differ between runs, so they are seldom under version control. Their
 # digests are kept apart, so that a folder can be checked out without them.
-LOCAL = ("*photo*", "manifest.json", "report.html", "scores.npz")
+LOCAL = ("figures/photo-*", "photos.npz", "manifest.json", "report.html", "scores.npz")
 
 Digests = dict[str, str]
 
