@@ -64,7 +64,7 @@ def evaluate(
                 keeps = keep_duplicates or (trial.split and trial.split.duplicates == "keep")
                 outcome, people = _outcome(loaded, trial, views, test, bool(keeps), study.measures)
                 ledger.add(position, 0, outcome, faces, people)
-                labels = {column: trial.labels.get(column, "") for column in study.layout.columns}
+                labels = study.labels(trial)
                 predictions.append(_labelled(labels, _predictions(loaded, faces, outcome)))
                 confusions.append(_labelled(labels, _confusion(loaded, faces, outcome)))
         write_table(pd.concat(predictions), staging / "predictions.csv")

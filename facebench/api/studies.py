@@ -15,12 +15,11 @@ from facebench.experiment.cache import Cache
 from facebench.experiment.config import Config
 from facebench.experiment.engine import Engine
 from facebench.experiment.fingerprint import digest
-from facebench.experiment.job import faces_of
+from facebench.experiment.job import sample_of
 from facebench.experiment.plugins import Plugins
 from facebench.experiment.study import Study, read_study
 from facebench.experiment.workers import choose_workers
 from facebench.files import user_path
-from facebench.randomness import Draw
 from facebench.results.folder import ResultsFolder
 from facebench.results.saved import Saved
 
@@ -81,7 +80,7 @@ class Plan:
         sections = self.config.sections()
         for data, split in dict.fromkeys((each.data, each.split) for each in self.study.trials):
             if fetching or not isinstance(data.source, ORL):
-                faces = faces_of(self.datasets[data.source], Draw(0, 0))
+                faces = sample_of(self.datasets[data.source])
                 too_many = (data.people or 0) > len(faces.people)
                 with sections["data" if too_many else "split"].blamed():
                     split.check(faces, data.people)

@@ -39,7 +39,7 @@ def run(
     trials, columns = plan.study.trials, list(plan.study.layout.columns)
     if dry_run:
         plan.check(fetching=False)
-        rows = [[trial.labels.get(name, "") for name in columns] for trial in trials[:MAX_ROWS]]
+        rows = [[*plan.study.labels(trial).values()] for trial in trials[:MAX_ROWS]]
         if columns:
             click.echo(Table(columns, rows, len(columns)).plain())
             click.echo("..." if len(trials) > MAX_ROWS else "")

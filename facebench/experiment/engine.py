@@ -9,10 +9,9 @@ from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
-from facebench.data.faces import Faces
 from facebench.experiment.cache import Cache
 from facebench.experiment.fingerprint import digest, foreign_code, own_code, versions
-from facebench.experiment.job import Dataset, Job, Task, faces_of
+from facebench.experiment.job import Dataset, Job, Task, sample_of
 from facebench.experiment.ledger import recording
 from facebench.experiment.outcome import Outcome
 from facebench.experiment.study import Study
@@ -21,7 +20,6 @@ from facebench.experiment.trial import Candidates, Trial
 from facebench.experiment.views import new_run
 from facebench.experiment.workers import Workers
 from facebench.progress import progress
-from facebench.randomness import Draw
 
 log = logging.getLogger("facebench")
 
@@ -34,10 +32,6 @@ class Engine:
     datasets: dict[Hashable, Dataset]  # by source
     cache: Cache
 
-    def faces(self, source: Hashable) -> Faces:
-        """The faces or, for drawn data, a sample with the same labels and names."""
-        return faces_of(self.datasets[source], Draw(0, 0))
-
     def record(self, workers: Workers, folder: Path) -> list[str]:
         """Write the study's tables, and say which trials failed."""
         with recording(self.study, folder) as ledger, closing(self._outcomes(workers)) as outcomes:
@@ -45,7 +39,7 @@ class Engine:
                 if isinstance(outcome, str):
                     ledger.failures.setdefault(task.position, outcome)
                 else:
-                    faces = self.faces(task.trial.data.source)
+                    faces = sample_of(self.datasets[task.trial.data.source])
                     ledger.add(task.position, task.repeat, outcome, faces, faces.people)
         return ledger.describe_failures()
 
@@ -87,7 +81,7 @@ class Engine:
 
         @cache
         def of_source(source: Hashable) -> str:
-            faces = self.faces(source)
+            faces = sample_of(self.datasets[source])
             return digest(faces.checksum, faces.names.tolist())
 
         def key(trial: Trial) -> str:
@@ -107,7 +101,7 @@ class Engine:
         trials, run = self.study.trials, new_run()
         for number, alike in enumerate(_grouped(trials, range(len(trials)), _training_rows)):
             first = trials[alike[0]]
-            faces = self.faces(first.data.source)
+            faces = sample_of(self.datasets[first.data.source])
             size = max(1, JOB_SCORES // (len(faces.images) * len(faces.people)))
             groups = [
                 sorted(group, key=lambda position: trials[position].model.recipes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from statistics import fmean, mode
 from typing import Any, NamedTuple
 
@@ -46,6 +47,16 @@ Finished = Iterator[tuple[Job, list[Outcome | str]]]
 
 def faces_of(dataset: Dataset, draw: Draw) -> Faces:
     return dataset if isinstance(dataset, Faces) else dataset.draw(draw.generator("data"))
+
+
+@lru_cache(maxsize=8)
+def _first_draw(gaussians: Gaussians) -> Faces:
+    return faces_of(gaussians, Draw(0, 0))
+
+
+def sample_of(dataset: Dataset) -> Faces:
+    """The faces or, for drawn data, one draw: every draw has the same labels and names."""
+    return dataset if isinstance(dataset, Faces) else _first_draw(dataset)
 
 
 def work(job: Job, dataset: Dataset) -> list[Outcome | str]:

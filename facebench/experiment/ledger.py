@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from natsort import natsorted
 
 from facebench.analysis.inference import interval
 from facebench.analysis.tally import Tally
 from facebench.data.faces import Faces
+from facebench.data.gather import numeric_order
 from facebench.errors import FacebenchError, listing
 from facebench.experiment import claims
 from facebench.experiment.account import Account, Row, mean
@@ -93,8 +93,7 @@ class Ledger:
         write_layout(replace(layout, notes=(*layout.notes, *self._notes())), self.folder)
 
     def _labels(self, position: int) -> dict[str, str]:
-        labels = self.study.trials[position].labels
-        return {column: labels.get(column, "") for column in self.study.layout.columns}
+        return self.study.labels(self.study.trials[position])
 
     def _averages(self, accounts: dict[int, Account]) -> list[Row]:
         groups, over = defaultdict(list), self.study.layout.average
@@ -131,7 +130,7 @@ class Ledger:
         if self._strangers:
             yield (
                 "People unknown to the model count only towards the open-set rate. "
-                f"In the first repeat: {listing(natsorted(self._strangers), 40)}."
+                f"In the first repeat: {listing(sorted(self._strangers, key=numeric_order), 40)}."
             )
         yield from (f"Failed: {failure}" for failure in self.describe_failures())
 

@@ -71,9 +71,7 @@ class Outcome:
     enrolled: np.ndarray  # positions of the people whom the model knows
     per_person: np.ndarray  # (4, people): test images, correct decisions, P_D, P_FA
     tallies: dict[str, Tally]
-    copies: list[list[str]] = field(
-        default_factory=list
-    )  # names of test images left out, and twins
+    copies: list[list[str]] = field(default_factory=list)  # left-out images, with their twins
     selected: dict[str, Any] = field(default_factory=dict)
     exhibits: dict[str, np.ndarray] = field(default_factory=dict)
 

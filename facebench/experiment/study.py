@@ -27,6 +27,10 @@ class Study:
     claims: list[Claim]
     layout: Layout
 
+    def labels(self, trial: Trial) -> dict[str, str]:
+        """A label for every column: empty where the trial's branch lacks it."""
+        return {column: trial.labels.get(column, "") for column in self.layout.columns}
+
     def exhibits(self, trial: Trial, repeat: int) -> tuple[str, ...]:
         """What figures need from this trial, besides its measures."""
         figures = [each for each in self.layout.figures if each.kind in EXHIBITS and repeat == 0]
