@@ -31,7 +31,7 @@ def least(config):
     return min(timeit.repeat(lambda: facebench.run(config, cache=False), number=1, repeat=3))
 pathlib.Path("seconds").write_text(str(least("../copies.yaml") - least("../plain.yaml")))
 """
-FRESH = {"seed": 104729, "figures": [], "claims": []}  # No choice was made with this seed.
+FRESH = {"seed": 49979687, "figures": [], "claims": []}  # No choice was made with this seed.
 BLURS = {
     "defocus 4": {"kind": "defocus", "radius": 4},
     "motion 10": {"kind": "motion", "length": 10, "angle": 22.5},

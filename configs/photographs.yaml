@@ -15,7 +15,7 @@ model:
       extends: robust
       part: model.each.robust
       experts.sface: *sface
-      emphasis.sface: 1.5  # Or the emphasis on `shape` would cost it on everyday photographs.
+      emphasis.shape: 1  # The network rescues hard poses here.
 average: [blur]
 figures:
   - {kind: bars, name: blur, title: Error in each blur condition, x: blur, series: model}

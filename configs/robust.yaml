@@ -25,7 +25,16 @@ model:
             - &poses [shift, scale, rotate, yaw, shade]
             - blur
             - mirror
-          features: [{kind: gradients, grid: [6, 9], brightness: 1}, {kind: whiten, ridge: 0.03}]
+          features:
+            - kind: edges
+              orders: 3
+              axes: 4
+              grid: [5, 7]
+              size: [24, 36]
+              sigma: 0.8
+              floor: 4
+              power: 0.7
+            - {kind: whiten, ridge: 0.03}
           classifier: &cosine {kind: nearest_mean, metric: cosine}
         parts:  # whichever parts are not hidden
           augment:
@@ -49,7 +58,14 @@ model:
             - [*poses, {kind: grain, copies: 6, n_photons: 5e3}]
             - mirror
           features:
-            - {kind: edges, grid: [7, 10], size: [24, 36], sigma: 1, floor: 2, power: 1}
+            - kind: edges
+              orders: 2
+              axes: 4
+              grid: [5, 7]
+              size: [20, 28]
+              sigma: 1
+              floor: 2
+              power: 1
             - whiten
           classifier: *cosine
         noisy_detail:
@@ -60,7 +76,7 @@ model:
             - {kind: edges, grid: [11, 16], sigma: 0.8, floor: 1, power: 1}
             - whiten
           classifier: *cosine
-      emphasis: {shape: 2.5}  # It rescues the few hard poses, which a rehearsal undervalues.
+      emphasis: {shape: 2}  # It rescues the few hard poses, which a rehearsal undervalues.
       rehearse:  # Held-out training images, in these states, set the experts' weights.
         - {kind: blur, widths: [0.02]}
         - {kind: blur, widths: [0.04]}

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from facebench.imaging.cells import Grid
+from facebench.imaging.derivatives import along_axes, partial_derivatives, slopes
 from facebench.imaging.operation import ImageOperation, for_every_few
-from facebench.imaging.planes import pooled, resized_stack, slopes, smoothed, within_range
+from facebench.imaging.planes import pooled, resized_stack, smoothed, within_range
 from facebench.parameters import Count, NonNegative, Positive, Size
 
 Side = Annotated[Count, Field(ge=2, le=512)]
@@ -89,14 +90,16 @@ class GradientOrientations(SmallDescriptor):
 
 
 class Edges(SmallDescriptor):
-    """Gradients divided by the contrast around them, so that lit and shaded parts count alike.
+    """Derivatives divided by the contrast around them, so that lit and shaded parts count alike.
 
     1. Resize to `size`, blur by `sigma` of those pixels, and take square roots.
-    2. Divide each gradient by the mean strength of those around it (Gaussian weights, with a
-       deviation of one pixel) plus `floor` times the image's mean strength. The floor keeps
-       noise in flat parts small.
-    3. Pool the parts that point right, down, left and up on a grid of soft cells, as `gradients`
-       does, and raise them to `power`.
+    2. Differentiate along each of `axes` evenly spread lines, up to `orders` times. The first
+       derivative marks edges, the second ridges and valleys, and the third where those meet.
+    3. Divide each derivative by the mean strength of those of its order around it (Gaussian
+       weights, with a deviation of one pixel) plus `floor` times their mean strength in the
+       image. The floor keeps noise in flat parts small.
+    4. Pool the positive and the negative parts on a grid of soft cells, as `gradients` does, and
+       raise them to `power`.
 
     A change of gain leaves the result unchanged.
     """
@@ -108,12 +111,16 @@ class Edges(SmallDescriptor):
         sigma: Annotated[NonNegative, Field(le=32)] = 0,
         floor: Annotated[Positive, Field(le=100)] = 0.5,
         power: Annotated[Positive, Field(le=1)] = 0.5,
+        orders: Annotated[Count, Field(le=4)] = 1,
+        axes: Annotated[Count, Field(ge=2, le=16)] = 2,
     ) -> None:
         self.grid = grid
         self.size = size
         self.sigma = sigma
         self.floor = floor
         self.power = power
+        self.orders = orders
+        self.axes = axes
 
     @property
     def working_size(self) -> Size:
@@ -121,20 +128,26 @@ class Edges(SmallDescriptor):
 
     @property
     def mirror_order(self) -> np.ndarray:
-        return _mirror_order(_reflected(4), self.grid)
+        maps = np.arange(self.orders * 2 * self.axes).reshape(self.orders, 2, self.axes)
+        mirrored = maps[:, :, -np.arange(self.axes)]
+        # The level axis is its own mirror image, but runs the other way: odd orders change sign.
+        mirrored[::2, :, 0] = maps[::2, ::-1, 0]
+        return _mirror_order(mirrored.ravel().tolist(), self.grid)
 
     def _described(self, levels: np.ndarray) -> np.ndarray:
         if self.sigma:
             levels = within_range(smoothed(levels, self.sigma, self.sigma), levels)
-        down, right = slopes(np.sqrt(levels))
-        contrast = smoothed(np.sqrt(down * down + right * right), 1, 1)
-        contrast += self.floor * contrast.mean(axis=(1, 2), keepdims=True) + _TINY
-        down /= contrast
-        right /= contrast
-        zeros = np.zeros_like(levels)
-        parts = (np.maximum(part, zeros) for part in (right, down, -right, -down))
-        cells = [pooled(part, self.grid) for part in parts]
-        return np.stack(cells, axis=1).reshape(len(levels), -1) ** self.power
+        cells = []
+        for partials in partial_derivatives(np.sqrt(levels), self.orders):
+            derivatives = along_axes(partials, self.axes)
+            strength = np.sqrt(np.einsum("nayx,nayx->nyx", derivatives, derivatives))
+            contrast = smoothed(strength, 1, 1)
+            contrast += self.floor * contrast.mean(axis=(1, 2), keepdims=True) + _TINY
+            derivatives /= contrast[:, None]
+            positive = np.maximum(derivatives, np.zeros_like(contrast[:, None]))
+            negative = np.subtract(positive, derivatives, out=derivatives)
+            cells += [pooled(positive, self.grid), pooled(negative, self.grid)]
+        return np.concatenate(cells, axis=1).reshape(len(levels), -1) ** self.power
 
 
 def _reflected(orientations: int) -> list[int]:

@@ -123,8 +123,7 @@ class ImageOperation(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} needs images of shape (n, height, width) or "
                 f"(n, height, width, 3), not {images.shape}"
             )
-        # The sum of squares is the quickest single pass that any such level spoils.
-        if not np.isfinite(np.vdot(images, images)):
+        if not np.isfinite(images).all():
             raise FacebenchError(f"{type(self).__name__} was given NaN or infinite grey levels")
         if self.needs_color:
             return rgb(images)

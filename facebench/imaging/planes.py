@@ -42,18 +42,6 @@ def pooled(images: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     return _soft_cells(height, rows).T @ images @ _soft_cells(width, columns)
 
 
-def slopes(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Twice the change from pixel to pixel, downwards and to the right: central differences."""
-    down, right = np.empty_like(images), np.empty_like(images)
-    np.subtract(images[:, 2:], images[:, :-2], out=down[:, 1:-1])
-    # As one long run, which is much faster. What wraps round the ends of rows is then replaced.
-    np.subtract(images.ravel()[2:], images.ravel()[:-2], out=right.ravel()[1:-1])
-    for slope, values in ((down, images), (right.mT, images.mT)):
-        slope[:, 0] = 2 * (values[:, 1] - values[:, 0])
-        slope[:, -1] = 2 * (values[:, -1] - values[:, -2])
-    return down, right
-
-
 # Each of these matrices has a row for each pixel along one side, and a column for each result.
 
 

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from facebench.randomness import Draw
 
 STORE_BYTES = 176 << 20
-COPIES_BYTES = 64 << 20  # Enough for a small set, whose inner folds then need no new copies.
+COPIES_BYTES = 80 << 20  # Enough for a small set, whose inner folds then need no new copies.
 
 
 class ImageMemory(threading.local):

@@ -77,8 +77,52 @@ def test_edges_follow_their_formula(sigma, power, images):
         assert_allclose(edges.transform(images * gain)[0], np.power(expected, power), atol=1e-5)
 
 
+@pytest.mark.parametrize("axes", [2, 3, 4])
+def test_each_order_of_edges_is_the_last_differentiated_again(axes, images):
+    roots = np.sqrt(Resize((8, 12)).transform(images)[0])
+    angles = np.pi * np.arange(axes) / axes
+    derivatives, expected = [roots] * axes, []
+    y, x = np.indices(roots.shape) + 0.5
+    for _ in range(4):
+        derivatives = [
+            np.cos(angle) * np.gradient(each, axis=1) + np.sin(angle) * np.gradient(each, axis=0)
+            for angle, each in zip(angles, derivatives, strict=True)
+        ]
+        contrast = ndimage.gaussian_filter(np.linalg.norm(derivatives, axis=0), 1, mode="nearest")
+        expected += [
+            np.average(
+                (sign * each).clip(min=0) / (contrast + 2 * contrast.mean()),
+                weights=np.exp(-((y - row) ** 2 + (x - column) ** 2) / (2 * 2**2)),
+            )
+            for sign in (1, -1)
+            for each in derivatives
+            for row in (2, 6, 10)
+            for column in (2, 6)
+        ]
+    edges = Edges((2, 3), (8, 12), floor=2, power=1, orders=4, axes=axes)
+    assert_allclose(edges.transform(images)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("axes", [2, 3, 4])
+def test_a_mirror_image_has_the_same_edges_in_another_order(axes, images):
+    edges = Edges((3, 4), (9, 12), power=1, orders=4, axes=axes)
+    mirrored = edges.transform(images[:, :, ::-1])
+    assert_allclose(edges.transform(images)[:, edges.mirror_order], mirrored, atol=1e-5)
+
+
+def test_higher_orders_of_edges_do_not_depend_on_the_batch(orl):
+    edges, faces = Edges((5, 7), (24, 36), 0.8, orders=3, axes=4), orl.images[:90]
+    assert_array_equal(edges.transform(faces), [edges.transform([face])[0] for face in faces])
+
+
 @pytest.mark.parametrize(
-    "descriptor", [GradientOrientations(brightness=0), Edges((12, 16)), Edges((12, 16), sigma=1)]
+    "descriptor",
+    [
+        GradientOrientations(brightness=0),
+        Edges((12, 16)),
+        Edges((12, 16), sigma=1),
+        Edges((4, 8), sigma=1, orders=3, axes=4),
+    ],
 )
 def test_a_constant_image_has_no_gradients(descriptor):
     rows = descriptor.transform(np.full((1, 23, 18), 77.7))

@@ -1,0 +1,29 @@
+"""Sharing NumPy's work between cores, as far as the limit on BLAS threads allows."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+
+def share_out(work: Callable[[slice], None], count: int, least: int) -> None:
+    """Calls `work` on parts of `range(count)` at the same time. No part is shorter than `least`."""
+    threads = min(count // least, _allowed()) if count >= 2 * least else 1
+    first, *others = (
+        slice(count * n // threads, count * (n + 1) // threads) for n in range(threads)
+    )
+    with ThreadPoolExecutor(threads) as pool:
+        finished = pool.map(work, others)
+        work(first)
+        list(finished)  # This raises what another thread raised.
+
+
+def _allowed() -> int:
+    """So `threadpool_limits` and OMP_NUM_THREADS hold here too, and workers stay on one core."""
+    return min((library["num_threads"] for library in _blas().info()), default=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
