@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from facebench.data.copies import photographs
 from facebench.data.order import by_person
-from facebench.data.origins import SEALED_BYTES, fingerprint, origin_of, sealed
+from facebench.data.origins import SEALED_BYTES, fingerprint, origins_of, sealed
 from facebench.data.preparation import Preparation
 from facebench.errors import FacebenchError, first_few
 
@@ -151,7 +151,7 @@ class Faces(Listing):
         """For each image, a row of bytes that tells which photograph it came from."""
         if self._recorded_origins is not None:
             return self._recorded_origins
-        return np.array([origin_of(image) for image in self.images])
+        return origins_of(self.images)
 
     @cached_property
     def photograph(self) -> np.ndarray:

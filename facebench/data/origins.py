@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from facebench.imaging.color import grey
+from facebench.imaging.operation import few_at_once
 from facebench.imaging.resize import bicubic_weights
 
 THUMBNAIL = (28, 24)  # height, width
@@ -47,15 +48,38 @@ def digest_of(image: np.ndarray) -> bytes:
 
 def origin_of(image: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
     """The origin of one grey or RGB image, which may be a reduced one of the given `size`."""
-    image = in_grey(image)
-    header = 3 * digest_of(image) + struct.pack("<II", *(size or image.shape[::-1]))
-    origin = from_sealed(header)
-    if min(image.shape) >= SMALLEST_SIDE:
-        small = thumbnail(image).ravel()
-        low, high = float(small.min()), float(small.max())
-        if high - low > 1e-5 * max(high, -low):  # more than rounding leaves in a blank image
-            origin[SEALED_BYTES:] = (small - low) * (255 / (high - low)) + 0.5
-    return origin
+    return _origins(in_grey(image)[None], size)[0]
+
+
+def origins_of(images: np.ndarray) -> np.ndarray:
+    """A row for each image of a stack."""
+    if images.ndim == 4:
+        return np.array([origin_of(image) for image in images])
+    count = few_at_once(images)
+    return np.concatenate(
+        [_origins(images[at : at + count]) for at in range(0, len(images), count)]
+    )
+
+
+def _origins(images: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
+    count, height, width = images.shape
+    origins, packed_size = (
+        np.zeros((count, ORIGIN_BYTES), np.uint8),
+        struct.pack("<II", *(size or (width, height))),
+    )
+    headers = b"".join(3 * digest_of(image) + packed_size for image in images)
+    origins[:, :SEALED_BYTES] = np.frombuffer(headers, np.uint8).reshape(count, -1)
+    if min(height, width) >= SMALLEST_SIDE:
+        small = thumbnail(images).reshape(count, -1)
+        lows = small.min(axis=1, keepdims=True)
+        gains = map(_gain, lows.ravel().tolist(), small.max(axis=1).tolist())
+        origins[:, SEALED_BYTES:] = (small - lows) * np.fromiter(gains, np.float32)[:, None] + 0.5
+    return origins
+
+
+def _gain(low: float, high: float) -> float:
+    """What spreads a thumbnail over a byte's range, unless only rounding keeps it from blank."""
+    return 255 / (high - low) if high - low > 1e-5 * max(high, -low) else 0
 
 
 def sealed(origins: np.ndarray, photograph: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
@@ -105,11 +129,10 @@ def in_grey(image: np.ndarray) -> np.ndarray:
 
 
 def thumbnail(image: np.ndarray) -> np.ndarray:
-    """A grey image at the size THUMBNAIL. It need not be exact, so single precision will do."""
-    down, across = map(_dense_weights, image.shape, THUMBNAIL)
-    starts = range(0, len(image), _ROWS_AT_ONCE)
-    narrow = [image[at : at + _ROWS_AT_ONCE].astype(np.float32) @ across for at in starts]
-    return down.T @ np.concatenate(narrow)
+    """A grey image, or each of a stack, at the size THUMBNAIL. Single precision will do."""
+    down, across = map(_dense_weights, image.shape[-2:], THUMBNAIL)
+    bands = (image[..., at : at + _ROWS_AT_ONCE, :] for at in range(0, len(down), _ROWS_AT_ONCE))
+    return down.T @ np.concatenate([band.astype(np.float32) @ across for band in bands], axis=-2)
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from facebench.methods.chi_square import ROUGH, chi_squares, chosen_chi_squares, totals
 from facebench.methods.classifier import Classifier
 from facebench.methods.distances import (
+    CACHED,
     cosines,
     in_blocks,
     reciprocal_or_zero,
@@ -19,6 +20,7 @@ from facebench.methods.distances import (
 from facebench.methods.scatter import class_averages
 
 Metric = Literal["euclidean", "cosine", "chi_square"]
+Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Best = Callable[[np.ufunc, np.ndarray], np.ndarray]
 
 
@@ -41,12 +43,17 @@ class _Nearest(Classifier):
     def _scores(self, X: np.ndarray, references: np.ndarray, person: np.ndarray) -> np.ndarray:
         best = _best_of_each(person)
 
+        def measured(measure: Measure, probes: np.ndarray) -> np.ndarray:
+            # `best` is quickest where each reference's values lie together in memory.
+            has_choice = len(person) > len(self.classes_)
+            return measure(references, probes).T if has_choice else measure(probes, references)
+
         def score(probes: np.ndarray) -> np.ndarray:
             if self.metric == "cosine":
-                return best(np.maximum, cosines(probes, references))
+                return best(np.maximum, measured(cosines, probes))
             if self.metric == "chi_square":
                 return -best(np.minimum, _close_chi_squares(probes, references, person, best))
-            return -np.sqrt(best(np.minimum, squared_distances(probes, references)))
+            return -np.sqrt(best(np.minimum, measured(squared_distances, probes)))
 
         copied = references.shape[1] + 3 * len(references) if self.metric == "chi_square" else 0
         return in_blocks(score, X, len(references) + copied)
@@ -101,12 +108,19 @@ def _close_chi_squares(
 
 def _best_of_each(person: np.ndarray) -> Best:
     """A function that reduces a column for each reference to a column for each person."""
-    order = np.argsort(person, kind="stable")
-    starts = np.flatnonzero(np.diff(person[order], prepend=-1))
-    is_ordered = (np.diff(person) >= 0).all()
+    order, counts = np.argsort(person, kind="stable"), np.bincount(person)
+    starts = counts.cumsum() - counts
 
     def best(better: np.ufunc, values: np.ndarray) -> np.ndarray:
-        ordered = values if is_ordered else values.take(order, axis=1)
-        return ordered if len(starts) == len(person) else better.reduceat(ordered, starts, axis=1)
+        if np.array_equal(person, np.arange(len(person))):
+            return values
+        result = np.empty((len(values), len(counts)))
+        for count in np.unique(counts).tolist():  # People with as many references go together.
+            people = np.flatnonzero(counts == count)
+            step = max(16, CACHED // (count * len(values)))
+            for some in np.split(people, range(step, len(people), step)):
+                theirs = order[starts[some, None] + np.arange(count)]
+                result[:, some] = better.reduce(values.T[theirs], axis=1).T
+        return result
 
     return best

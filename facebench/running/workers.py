@@ -13,7 +13,7 @@ from facebench.running.job import Finished, Jobs, Workers, work
 from facebench.running.processes import in_processes
 from facebench.study.datasets import Dataset
 
-THREADED_PIXELS = 1 << 24  # On less data, BLAS threads cost more than they save.
+THREADED_PIXELS = 1 << 23  # On less data, BLAS threads cost more than they save.
 
 
 def choose_workers(jobs: int, scheduler: str | None) -> Workers:
