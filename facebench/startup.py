@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import sys
 from types import ModuleType
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 def start_quickly() -> None:
     # Searching the libraries' own objects for garbage would slow every short run.
     gc.set_threshold(50_000)
+    # OpenBLAS's idle threads spin for 2^this cycles. By default they keep other work off the cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     # scikit-learn spends half of its own import on this module, which few estimators then use.
     sys.modules.setdefault("scipy.stats", _Deferred("scipy.stats"))
 

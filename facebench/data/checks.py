@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Literal
 
 import numpy as np
-from scipy.ndimage import uniform_filter
+import scipy
 
 from facebench.data.copies import LEAST_CORRELATION
 from facebench.data.faces import Faces, Listing
@@ -136,7 +136,7 @@ def _nearest_faces(faces: Faces) -> tuple[np.ndarray, np.ndarray]:
     small = faces.images[:, :: math.ceil(height / 24), :: math.ceil(width / 24)]
     # Without their shading, one person's images are nearer than those under one light.
     levels = np.log(grey(small).astype(np.float32).clip(min=0) + 4)
-    detail = np.tanh(5 * (levels - uniform_filter(levels, (1, 7, 7))))
+    detail = np.tanh(5 * (levels - scipy.ndimage.uniform_filter(levels, (1, 7, 7))))
     rows = detail.reshape(len(faces), -1)
     rows -= rows.mean(axis=1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6)

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,10 @@ MAX_ROWS = 2000
 _HERE = Path(__file__).parent
 
 
-def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequence[str]) -> str:
-    """`captions` has one for each figure that is drawn."""
+def page(
+    saved: Saved, png_of: Callable[[str], bytes], captions: Mapping[str, str], notes: Sequence[str]
+) -> str:
+    """`captions` has one for each figure that is drawn. Their files are asked for last."""
     layout, summary = saved.layout, saved.summary
     claims = display.rows_of(saved.table("claims"))
     repeated = (*layout.shown, *ECHOES_OF_ERROR, "rank_1")
@@ -42,11 +44,8 @@ def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequen
         claims=claims,
         verdicts=Counter(claim["verdict"] for claim in claims),
         tables={pivot.spec.name: pivot.text() for pivot in pivots(saved)},
-        figures=[
-            (spec, captions[spec.name], _base64((figures / f"{spec.name}.png").read_bytes()))
-            for spec in layout.figures
-            if spec.name in captions
-        ],
+        figures=[(spec, captions[spec.name]) for spec in layout.figures if spec.name in captions],
+        png=lambda name: _base64(png_of(name)),
         averages=display.measures_table(saved.table("averages").head(MAX_ROWS), layout),
         summary=display.measures_table(summary.head(MAX_ROWS), layout),
         others=others and display.measures_table(summary.head(MAX_ROWS), layout, others),

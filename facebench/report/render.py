@@ -8,7 +8,6 @@ from facebench.report import display
 from facebench.report.drawing import Drawer
 from facebench.report.formats import TextTable, markdown
 from facebench.report.latex import latex
-from facebench.report.page import page
 from facebench.report.pivot import pivots
 from facebench.report.plans import Undrawable, omissions, plan
 from facebench.results.saved import Saved
@@ -18,6 +17,8 @@ from facebench.study.tables import COLUMN_INCHES
 
 def render(saved: Saved, folder: Path, drawer: Drawer | None = None) -> list[Path]:
     """Write into `folder`, and give the figures' PNG files. A `drawer` has begun them already."""
+    from facebench.report.page import page  # Jinja then loads while the figures are drawn.
+
     layout, captions = saved.layout, {}
     if drawer is None:
         drawer = Drawer()
@@ -33,9 +34,15 @@ def render(saved: Saved, folder: Path, drawer: Drawer | None = None) -> list[Pat
         path = folder / "tables" / pivot.spec.name
         _export(pivot.text(), path, pivot.spec.width)
         _write(path.with_suffix(".csv"), csv_text(pivot.numbers()))
+    files = {name: folder / "figures" / f"{name}.png" for name in captions}
+
+    def png_of(name: str) -> bytes:
+        drawer.finish(saved.folder)
+        return files[name].read_bytes()
+
+    _write(folder / "report.html", page(saved, png_of, captions, notes))
     drawer.finish(saved.folder)
-    _write(folder / "report.html", page(saved, folder / "figures", captions, notes))
-    return [folder / "figures" / f"{name}.png" for name in captions]
+    return list(files.values())
 
 
 def _export(

@@ -6,8 +6,8 @@ processed, and if it dies, the job that killed it is known.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from multiprocessing.connection import wait
 from pickle import PicklingError
 
 from facebench.child_process import ChildDied, ChildProcess
@@ -22,7 +22,8 @@ def in_processes(count: int, jobs: Jobs) -> Finished:
     for job, dataset in jobs:
         groups[job.group].append((job, dataset))
     workers = [_Worker() for _ in range(count)]
-    running: dict[object, tuple[_Worker, Job, Dataset]] = {}  # by connection
+    waiting = ThreadPoolExecutor(count)
+    running: dict[Future[None], tuple[_Worker, Job, Dataset]] = {}
 
     def occupy(worker: _Worker) -> None:
         """Stay in its group, or else start a new one, or else help with the longest."""
@@ -38,20 +39,21 @@ def in_processes(count: int, jobs: Jobs) -> Finished:
         if not groups[worker.group]:
             del groups[worker.group]
         worker.submit(job, dataset)
-        running[worker.process.connection] = worker, job, dataset
+        running[waiting.submit(worker.process.wait)] = worker, job, dataset
 
     try:
         for worker in workers:
             occupy(worker)
         while running:
-            busy = [worker.process.connection for worker, _, _ in running.values()]
-            worker, job, dataset = running.pop(wait(busy)[0])
+            finished = wait(running, return_when=FIRST_COMPLETED).done
+            worker, job, dataset = running.pop(finished.pop())
             results = worker.results() or list(worker.one_by_one(job, dataset))
             occupy(worker)
             yield job, results
     finally:
         for worker in workers:
             worker.process.stop()
+        waiting.shutdown()
 
 
 class _Server:

@@ -81,6 +81,29 @@ def test_ctrl_c_leaves_a_starting_worker_to_its_parent():
     assert signal.getsignal(signal.SIGINT) is handler
 
 
+def test_a_worker_may_print_and_read_and_outlives_a_request_that_it_cannot_unpack(
+    here, monkeypatch, capfd
+):
+    (here / "chatty.py").write_text(
+        "import sys\nclass Echo:\n    def __call__(self, value):\n"
+        "        print('noise')\n        return value, sys.stdin.read()\n"
+    )
+    monkeypatch.syspath_prepend(here)
+
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("one",)
+
+    child = ChildProcess("chatty:Echo")
+    child.ask([Unreadable(), bytes(1 << 20)])
+    with pytest.raises(ValueError, match="invalid literal"):
+        child.answer()
+    child.ask(bytes(1 << 20))
+    assert child.answer() == (bytes(1 << 20), "")
+    child.stop()
+    assert capfd.readouterr().err == "noise\n"
+
+
 def arm(number):
     Path(os.environ["TRAP"]).write_text(str(int(number)))
 
