@@ -16,10 +16,11 @@ from facebench.imaging.blur import Defocus, GaussianBlur, Motion
 HEADING = """\
 ## Blur
 
-`benchmarks/blur.py` blurs 8-bit levels held as float64, on one thread. Each ratio is the peer's
-time over ours, so above 1 facebench is faster. Ours includes checking the input and removing
-rounding noise, which the peers do not do.
+`benchmarks/blur.py` blurs 8-bit levels held as float64. Each ratio is the peer's time over ours, so
+above 1 facebench is faster. Both sides get one thread, and in the last column two. Ours includes
+checking the input and removing rounding noise, which the peers do not do.
 """
+HEADER = ["Images", "Blur", "facebench", "scipy.ndimage", "OpenCV", "OpenCV, two threads"]
 SHAPES = [(1000, 32, 32), (120, 112, 92), (16, 243, 320)]
 BLURS = {
     "defocus 2": Defocus(2),
@@ -50,26 +51,30 @@ def with_opencv(blur, images):
     return result
 
 
+def times(blur, images, peer, threads):
+    """Ours and the peer's."""
+    np.testing.assert_allclose(peer(blur, images[:1]), blur.transform(images[:1]), atol=1e-6)
+    cv2.setNumThreads(threads)
+    with threadpool_limits(threads):
+        ours = best_time(partial(blur.transform, images), repeats=5)
+        return ours, best_time(partial(peer, blur, images), repeats=5, budget=0.15)
+
+
 def row(name, blur, images):
     n, height, width = images.shape
-    ours = best_time(partial(blur.transform, images), repeats=5)
-    cells = [f"{n} of {width}x{height}", name, duration(ours)]
-    for peer in (with_scipy, with_opencv):
-        np.testing.assert_allclose(peer(blur, images[:1]), blur.transform(images[:1]), atol=1e-6)
-        theirs = best_time(partial(peer, blur, images), repeats=5, budget=0.15)
-        cells.append(f"{theirs / ours:.1f}x")
-    return cells
+    contests = [(with_scipy, 1), (with_opencv, 1), (with_opencv, 2)]
+    pairs = [times(blur, images, peer, threads) for peer, threads in contests]
+    ratios = (f"{theirs / ours:.1f}x" for ours, theirs in pairs)
+    return [f"{n} of {width}x{height}", name, duration(pairs[1][0]), *ratios]
 
 
 def main():
-    cv2.setNumThreads(1)
     rows = []
-    with threadpool_limits(1):
-        for shape in SHAPES:
-            images = np.random.default_rng(0).integers(256, size=shape).astype(np.float64)
-            rows += [row(name, blur, images) for name, blur in BLURS.items()]
+    for shape in SHAPES:
+        images = np.random.default_rng(0).integers(256, size=shape).astype(np.float64)
+        rows += [row(name, blur, images) for name, blur in BLURS.items()]
     print(HEADING)
-    print(markdown_table(["Images", "Blur", "facebench", "scipy.ndimage", "OpenCV"], rows))
+    print(markdown_table(HEADER, rows), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -53,17 +53,17 @@ def first_recipe():
     return *row("Fit 52 copies of 120 images", costs), "", ""
 
 
-def write_people(name, count):
+def write_people(name, count, each=3):
     """Each is a blend of two people of ORL."""
     import numpy as np
 
     import facebench
 
     faces = facebench.Folder("now/cache/orl").load().images.reshape(40, 10, 112, 92)
-    first, second, start = np.random.default_rng(0).integers([40, 40, 8], size=(count, 3)).T
-    places = start[:, None] + range(3)
+    first, second, start = np.random.default_rng(0).integers([40, 40, 11 - each], size=(count, 3)).T
+    places = start[:, None] + range(each)
     blends = faces[first[:, None], places] // 2 + faces[second[:, None], 9 - places, :, ::-1] // 2
-    np.savez(name, X=blends.reshape(-1, 112, 92), Y=np.repeat(range(count), 3))
+    np.savez(name, X=blends.reshape(-1, 112, 92), Y=np.repeat(range(count), each))
 
 
 def training(count):

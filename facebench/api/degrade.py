@@ -10,6 +10,7 @@ from facebench.data.faces import Faces
 from facebench.data.tree import check_unused, write_tree
 from facebench.errors import FacebenchError, blaming_methods
 from facebench.files import PathLike, user_path
+from facebench.model.intake import form_number
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.running.job import images_of
 from facebench.study.datasets import Datasets
@@ -44,7 +45,8 @@ def degrade(
         raise FacebenchError("nothing to write: every test image copies a training image")
     with blaming_methods():
         pixels = images.at(probes).then(condition.degrade.of_testing(images.faces)).pixels()
-    degraded = images.faces.take(probes).with_images(pixels)
+    form = form_number(condition.degrade.scaled("all", images.faces))
+    degraded = images.faces.take(probes).with_images(pixels, form)
     if out is not None:
         write_tree(degraded, user_path(out))
     return degraded

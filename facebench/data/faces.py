@@ -12,7 +12,14 @@ from numpy.typing import ArrayLike
 
 from facebench.data.copies import photographs
 from facebench.data.order import by_person
-from facebench.data.origins import SEALED_BYTES, fingerprint, origins_of, sealed
+from facebench.data.origins import (
+    SEALED_BYTES,
+    fingerprint,
+    forms_of,
+    origins_of,
+    sealed,
+    with_form,
+)
 from facebench.data.preparation import Preparation
 from facebench.errors import FacebenchError, first_few
 
@@ -173,9 +180,15 @@ class Faces(Listing):
         digest.update(np.flatnonzero(self.faceless).tobytes() + b"vectors" * self.is_vectors)
         return digest.hexdigest()
 
-    def with_images(self, images: np.ndarray) -> Self:
+    @property
+    def forms(self) -> np.ndarray:
+        """For each image, the number of the form that `degrade` gave it, or 0."""
+        recorded = self._recorded_origins
+        return np.zeros(len(self), int) if recorded is None else forms_of(recorded)
+
+    def with_images(self, images: np.ndarray, form: int = 0) -> Self:
         """These faces after a change to their pixels, such as a degradation."""
-        origins = sealed(self.origins, self.photograph, self.fingerprints)
+        origins = with_form(sealed(self.origins, self.photograph, self.fingerprints), form)
         changed: dict[str, Any] = {"images": images, "origins": origins}
         return type(self)(**self._contents(slice(None)) | changed)
 

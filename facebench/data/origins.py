@@ -96,6 +96,20 @@ def sealed(origins: np.ndarray, photograph: np.ndarray, fingerprints: np.ndarray
     return result
 
 
+def with_form(origins: np.ndarray, form: int) -> np.ndarray:
+    """Sealed origins that record their images' form. It takes the size's place, as (0, form)."""
+    result = origins.copy()
+    if form:
+        result[:, _SIZE] = np.array([0, form], "<u4").view(np.uint8)
+    return result
+
+
+def forms_of(origins: np.ndarray) -> np.ndarray:
+    """For each image, the number of the form that `degrade` gave it, or 0."""
+    width, form = sizes_of(origins).T
+    return np.where(width == 0, form, 0)
+
+
 def from_sealed(header: bytes) -> np.ndarray:
     """The origin that starts with these bytes, and has a blank thumbnail."""
     return np.frombuffer(bytearray(header.ljust(ORIGIN_BYTES, b"\0")), np.uint8)

@@ -10,7 +10,7 @@ import numpy as np
 from facebench.data.formats.file import File, disk_file
 from facebench.data.formats.images import Stored, decode
 from facebench.data.levels import Scale, extremes, grey_levels, has_unit_length, scale_of_one
-from facebench.data.origins import in_grey, origin_of
+from facebench.data.origins import forms_of, in_grey, origin_of
 from facebench.errors import FacebenchError
 from facebench.imaging.resize import resized
 from facebench.parameters import Size
@@ -25,6 +25,10 @@ class Prepared(NamedTuple):
     image: np.ndarray
     origin: np.ndarray
     n_faces: int = 1  # as alignment counts them
+
+    @property
+    def form(self) -> int:
+        return int(forms_of(self.origin[None])[0]) if self.origin.size else 0
 
 
 class ScaleNeeded(Exception):

@@ -1,5 +1,7 @@
 """Prepare: bring any image into the form that the training images had."""
 
+import json
+import zlib
 from dataclasses import dataclass, replace
 from math import log
 from typing import Self
@@ -10,7 +12,7 @@ from facebench.data.preparation import Preparation, Prepared
 from facebench.errors import FacebenchError
 from facebench.model.image_sets import ImageSet, chain
 from facebench.model.registry import find_kind
-from facebench.model.steps import Role, Step, Steps
+from facebench.model.steps import Role, Step, Steps, plain_steps
 from facebench.parameters import Size
 
 ASPECT_TOLERANCE = 0.05
@@ -51,7 +53,7 @@ class Intake:
 
     def prepared(self, images: ImageSet) -> ImageSet:
         """The images after whatever part of this they have not been through already."""
-        done = {step for _, step in images.degradation}
+        done = {step for _, step in images.degradation} | self._in_files(images)
         if images.size != self.size and (framing := [s for s in self.framing if s not in done]):
             loading = [_resizing(self.preparation.size)] if self.preparation.size else []
             images = images.then(chain("frame", (*loading, *framing)))
@@ -59,6 +61,18 @@ class Intake:
             self.check_size(images.size, images.faces.names[images.positions[0]])
             images = images.then(chain("resize", (_resizing(self.size),)))
         return images.then(chain("prepare", tuple(s for s in self.normalising if s not in done)))
+
+    def _in_files(self, images: ImageSet) -> set[Step]:
+        """Its steps, if `degrade` has put the images through them."""
+        steps = self.framing + self.normalising
+        has_form = images.faces.forms[images.positions] == form_number(steps)
+        if steps and has_form.any() and not has_form.all():
+            names = images.faces.names[images.positions]
+            raise FacebenchError(
+                f"degrade has put {names[has_form][0]} through the model's degrade.all, but not "
+                f"{names[~has_form][0]}; give the two kinds of image in separate commands"
+            )
+        return set(steps) if has_form.all() else set()
 
     def check_size(self, size: tuple[int, ...], name: str) -> None:
         """An image is stretched only if the training images were."""
@@ -73,6 +87,12 @@ class Intake:
                 f"{name} is {width}x{height}, and the model takes {to_width}x{to_height}; crop to "
                 "that shape, or train with data.size set so that any shape is resized"
             )
+
+
+def form_number(common: Steps) -> int:
+    """Stands for those of these steps that a model would remember. With none, it is 0."""
+    needed = tuple(step for step in common if _belongs_to_model(step))
+    return zlib.crc32(json.dumps(plain_steps(needed), default=str).encode()) if needed else 0
 
 
 def _belongs_to_model(step: Step) -> bool:

@@ -143,23 +143,24 @@ class Model:
             yield ImageSet.of(images)
         else:
             given = images.images if isinstance(images, Faces) else images
-            for run in _runs_of_one_shape(map(self.intake.taken, given)):
+            for run in _runs_alike(map(self.intake.taken, given)):
                 faces = Faces(
                     [each.image for each in run],
                     labels=[""] * len(run),
                     names=["an image"] * len(run),
                     is_vectors=self.size[1] == 1,
+                    origins=np.array([each.origin for each in run]) if run[0].form else None,
                     faceless=np.array([each.n_faces == 0 for each in run]),
                     preparation=self.intake.preparation,
                 )
                 yield ImageSet.of(faces)
 
 
-def _runs_of_one_shape(images: Iterable[Prepared]) -> Iterator[list[Prepared]]:
+def _runs_alike(images: Iterable[Prepared]) -> Iterator[list[Prepared]]:
     run: list[Prepared] = []
     for each in images:
         is_full = len(run) * each.image.size >= OPERATED_PIXELS
-        if run and (is_full or each.image.shape != run[0].image.shape):
+        if run and (is_full or (each.image.shape, each.form) != (run[0].image.shape, run[0].form)):
             yield run
             run = []
         run.append(each)

@@ -17,8 +17,9 @@ from threading import RLock
 
 import PIL
 
-from facebench.files import cache_folder
+from facebench.files import cache_folder, digest
 from facebench.networks.runtime import opencv_version
+from facebench.source import PACKAGE, code_digest
 
 log = logging.getLogger("facebench")
 
@@ -38,20 +39,20 @@ def caching(is_on: bool) -> Iterator[None]:
 
 
 def key_of(*parts: bytes) -> bytes:
-    digest = hashlib.sha256(_code_digest())
+    key = hashlib.sha256(_code_digest())
     for part in parts:
-        digest.update(len(part).to_bytes(8))
-        digest.update(part)
-    return digest.digest()
+        key.update(len(part).to_bytes(8))
+        key.update(part)
+    return key.digest()
 
 
 @cache
 def _code_digest() -> bytes:
     """Of the code that reads, aligns and embeds, so that changed code meets no old result."""
-    package = Path(__file__).parents[1]
-    files = sorted([*package.glob("networks/*.py"), *package.glob("data/**/*.py")])
-    libraries = f"{opencv_version()} {PIL.__version__}".encode()
-    return hashlib.sha256(b"".join([libraries, *(file.read_bytes() for file in files)])).digest()
+    files = (
+        file for part in ("networks", "data", "imaging") for file in (PACKAGE / part).rglob("*.py")
+    )
+    return digest(opencv_version(), PIL.__version__, code_digest(files)).encode()
 
 
 class DiskCache:

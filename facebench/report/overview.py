@@ -80,8 +80,9 @@ def _size(faces: Faces) -> str:
     if faces.is_vectors:
         return f"{width} values each"
     loaded = f"{width}x{height}, {'colour' if faces.images.ndim == 4 else 'grey'}"
-    stored = Counter(f"{across}x{down}" for across, down in sizes_of(faces.origins).tolist())
-    if set(stored) == {f"{width}x{height}"}:
+    sizes = sizes_of(faces.origins[faces.forms == 0]).tolist()
+    stored = Counter(f"{across}x{down}" for across, down in sizes)
+    if set(stored) <= {f"{width}x{height}"}:
         return loaded
     how = "aligned" if faces.preparation.align else "resized"
     return f"{loaded}, {how} from {_counted(dict(stored.most_common()), 4)}"

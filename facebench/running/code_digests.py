@@ -20,11 +20,11 @@ from facebench.model.plugins import plugin_digest
 from facebench.model.registry import plugin_of
 from facebench.model.steps import Kind
 from facebench.networks.runtime import opencv_version
+from facebench.source import PACKAGE, code_digest
 
 SCORING_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pillow")
 REPORTING_LIBRARIES = ("pandas", "matplotlib")
 
-_PACKAGE = Path(facebench.__file__).parent
 # Of these packages, only the files named can change a score.
 _AROUND_SCORING = {
     "cli": (),
@@ -35,8 +35,6 @@ _AROUND_SCORING = {
     "study": ("trial.py", "datasets.py"),
     "analysis": ("thresholds.py",),
 }
-# Docstrings and comments. A test checks that this matches nothing else in our source.
-PROSE = re.compile(rb'""".*?"""|(^ *|  )# [^\n]*', re.DOTALL | re.MULTILINE)
 
 
 @cache
@@ -47,21 +45,16 @@ def versions() -> dict[str, str]:
 
 @cache
 def whole_source() -> str:
-    return _of_files([*_PACKAGE.rglob("*.py"), *_PACKAGE.glob("report/*.*")])
+    return _of_files([*PACKAGE.rglob("*.py"), *PACKAGE.glob("report/*.*")])
 
 
 @cache
 def scoring_code() -> str:
     """Of all that can change a score: library versions, and our source without its prose."""
-    files = sorted(_PACKAGE.rglob("*.py"))
-    scoring = (file for file in files if _can_change_scores(file.relative_to(_PACKAGE)))
+    files = PACKAGE.rglob("*.py")
+    scoring = (file for file in files if _can_change_scores(file.relative_to(PACKAGE)))
     libraries = [versions()[name] for name in ("python", *SCORING_LIBRARIES)]
-    return digest(libraries, [_without_prose(file.read_bytes()) for file in scoring])
-
-
-def _without_prose(source: bytes) -> list[bytes]:
-    lines = PROSE.sub(b"", source).splitlines()
-    return [line for line in lines if line.strip()]
+    return digest(libraries, code_digest(scoring))
 
 
 def _can_change_scores(file: Path) -> bool:
@@ -107,7 +100,7 @@ def _pickled(kind: Kind) -> str:
 def _loaded_outside_libraries() -> set[Path]:
     libraries = (
         *(sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()),
-        str(_PACKAGE),
+        str(PACKAGE),
     )
     files = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
     paths = (

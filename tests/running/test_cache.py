@@ -13,6 +13,7 @@ import pytest
 import facebench as fb
 from facebench.packing import unpack
 from facebench.running import cache, code_digests, engine
+from facebench.source import PACKAGE, PROSE
 
 SIZES = "{features: {kind: eigenfaces, n_components: {each: %s}}, classifier: nearest_mean}"
 SMALL = {
@@ -161,7 +162,7 @@ def test_another_false_accept_rate_changes_the_measure_without_a_fit(study, cli)
 def test_prose_and_the_report_are_no_part_of_the_key_but_code_is(tmp_path, monkeypatch):
     key = code_digests.scoring_code()
     package = shutil.copytree(Path(fb.__file__).parent, tmp_path / "facebench")
-    monkeypatch.setattr(code_digests, "_PACKAGE", package)
+    monkeypatch.setattr(code_digests, "PACKAGE", package)
 
     def key_after(file, old, new):
         text = (package / file).read_text()
@@ -200,10 +201,10 @@ def test_what_the_key_ignores_is_only_prose():
         constants = (node for node in nodes if isinstance(node, ast.Constant))
         return [node.value for node in constants if node not in docstrings]
 
-    for file in set(Path(fb.__file__).parent.rglob("*.py")) - {Path(code_digests.__file__)}:
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "source.py"}:
         # A docstring may be all of a body, so something else takes its place.
         source = file.read_bytes()
-        stripped = code_digests.PROSE.sub(lambda m: b"..." * (m[0][:1] == b'"'), source)
+        stripped = PROSE.sub(lambda m: b"..." * (m[0][:1] == b'"'), source)
         assert texts(stripped) == texts(source), file
 
 
