@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= -1
 PAPERS := gaussians pclda_faces pclda_classes pclda_blur rda_pca rda_lda
-BENCHMARKS := commands estimators rda leave_one_out blur loading recipe protocols photographs reporting
+BENCHMARKS := commands estimators rda leave_one_out blur loading recipe protocols photographs \
+	studies reporting
 
 .PHONY: run test smoke lint lowest papers figures bench
 

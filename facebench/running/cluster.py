@@ -13,10 +13,9 @@ from distributed import Client, KilledWorker, as_completed
 from threadpoolctl import threadpool_limits
 
 from facebench.errors import FacebenchError, described
-from facebench.model.image_memory import ImageMemory
 from facebench.networks.runtime import opencv_version
 from facebench.running.code_digests import scoring_code, versions
-from facebench.running.job import DIED, Finished, Job, Jobs, Result, work
+from facebench.running.job import DIED, Finished, Job, Jobs, Result, Workspace, work
 from facebench.study.datasets import Dataset
 
 log = logging.getLogger("facebench")
@@ -86,10 +85,10 @@ def _finished(client: Any, jobs: Jobs) -> Finished:
 
 
 class _Held:
-    """A data set on a worker, with the images made from it there. Both go when the run ends."""
+    """A data set on a worker, with what has been made from it there. Both go when the run ends."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.memory = dataset, ImageMemory()
+        self.dataset, self.workspace = dataset, Workspace()
 
     def __reduce__(self) -> tuple[type, tuple[Dataset]]:
         return _Held, (self.dataset,)
@@ -102,7 +101,7 @@ def _unpacked(payload: bytes) -> _Held:
 def _work(payload: bytes, held: _Held, code: dict[str, str]) -> list[Result]:
     _check_code(code)
     _use_one_thread()
-    return work(cloudpickle.loads(payload), held.dataset, held.memory)
+    return work(cloudpickle.loads(payload), held.dataset, held.workspace)
 
 
 @cache

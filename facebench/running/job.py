@@ -1,6 +1,7 @@
 """A job: some folds of one repeat of the trials that share their training. It runs anywhere."""
 
-from collections.abc import Callable, Generator, Sequence
+import threading
+from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -52,6 +53,22 @@ Result = Outcome | str  # of a task, or why it failed
 Jobs = Sequence[tuple[Job, Dataset]]
 Finished = Generator[tuple[Job, list[Result]], None, None]
 Workers = Callable[[Jobs], Finished]
+Trainers = dict[Candidates | Ensemble | None, Trainer]
+
+
+class Workspace(threading.local):
+    """What one thread keeps from job to job of a run: processed images, and its last fits."""
+
+    def __init__(self) -> None:
+        self.memory = ImageMemory()
+        self._fitting: Hashable = None
+        self._trainers: Trainers = {}
+
+    def trainers(self, fitting: Hashable) -> Trainers:
+        """The last ones, if the same is to be fitted: a fold's conditions may fill many jobs."""
+        if fitting != self._fitting:
+            self._fitting, self._trainers = fitting, {}
+        return self._trainers
 
 
 def images_of(
@@ -72,22 +89,27 @@ def trainer_of(
     return Trainer(degraded, fold, intake, recipes, left_out)
 
 
-def work(job: Job, dataset: Dataset, memory: ImageMemory) -> list[Result]:
+def work(job: Job, dataset: Dataset, workspace: Workspace) -> list[Result]:
     if not any(recipe.augment for recipe in job.recipes):
-        memory.forget_copies()
+        workspace.memory.forget_copies()
     with caching(job.may_cache):
-        return _results(job, dataset, memory)
+        return _results(job, dataset, workspace)
 
 
-def _results(job: Job, dataset: Dataset, memory: ImageMemory) -> list[Result]:
+def _results(job: Job, dataset: Dataset, workspace: Workspace) -> list[Result]:
     shared = job.tasks[0].trial
-    images = images_of(shared, dataset, job.repeat, memory)
+    images = images_of(shared, dataset, job.repeat, workspace.memory)
     outcomes: list[list[Outcome]] = [[] for _ in job.tasks]
     failures: dict[int, str] = {}
     folds = shared.split.divide(images.faces, shared.data.people, images.draw, job.folds)
     served = [list(folds)] if job.fits_once else ([fold] for fold in folds)
     for number, each in enumerate(served, job.folds.start):
-        bench = _Bench(job, images, each, is_first=job.repeat == number == 0)
+        is_first = job.repeat == number == 0
+        may_derive = not is_first and not any(task.trial.angle_to for task in job.tasks)
+        trainers = workspace.trainers(
+            (job.group, job.repeat, number, tuple(job.recipes), may_derive)
+        )
+        bench = _Bench(job, images, each, is_first, may_derive, trainers)
         for index, task in enumerate(job.tasks):
             try:
                 if index not in failures:
@@ -105,7 +127,8 @@ class _Bench:
     images: ImageSet
     folds: list[Fold]  # The first is fitted. There are more only if the job fits once.
     is_first: bool  # Figures show the first fold of the first repeat.
-    _trainers: dict[Candidates | Ensemble | None, Trainer] = field(default_factory=dict)
+    may_derive: bool  # Figures and angles need a model's vectors in pixels.
+    trainers: Trainers
     _probes: dict[DegradeStages, ImageSet] = field(default_factory=dict)
 
     def outcome(self, task: Task) -> Outcome:
@@ -126,12 +149,11 @@ class _Bench:
     def _trainer(self, trial: Trial) -> Trainer:
         # A trainer remembers only its last model, so models that take turns need one each.
         whose = trial.model if self.job.is_by_condition else None
-        if whose not in self._trainers:
-            needs_vectors = self.is_first or any(task.trial.angle_to for task in self.job.tasks)
-            self._trainers[whose] = trainer_of(
-                trial, self.images, self.folds[0], self.job.recipes, not needs_vectors
+        if whose not in self.trainers:
+            self.trainers[whose] = trainer_of(
+                trial, self.images, self.folds[0], self.job.recipes, self.may_derive
             )
-        return self._trainers[whose]
+        return self.trainers[whose]
 
     def _probes_of(self, degrade: DegradeStages) -> ImageSet:
         if degrade not in self._probes:

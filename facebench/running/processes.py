@@ -12,8 +12,7 @@ from pickle import PicklingError
 
 from facebench.child_process import ChildDied, ChildProcess
 from facebench.errors import FacebenchError
-from facebench.model.image_memory import ImageMemory
-from facebench.running.job import DIED, Finished, Job, Jobs, Result, work
+from facebench.running.job import DIED, Finished, Job, Jobs, Result, Workspace, work
 from facebench.study.datasets import Dataset
 
 
@@ -61,11 +60,11 @@ class _Server:
 
     def __init__(self) -> None:
         self.datasets: dict[int, Dataset] = {}
-        self.memory = ImageMemory()
+        self.workspace = Workspace()
 
     def __call__(self, job: Job, key: int, news: dict[int, Dataset]) -> list[Result]:
         self.datasets |= news
-        return work(job, self.datasets[key], self.memory)
+        return work(job, self.datasets[key], self.workspace)
 
 
 def _new_process() -> ChildProcess:

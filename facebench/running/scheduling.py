@@ -14,8 +14,8 @@ from facebench.study.trial import Trial
 
 JOB_SCORES = 1 << 23  # A job holds all of its scores at once, so larger ones are divided.
 MAX_PARTS = 16  # of one repeat's folds: enough to share out, and to show progress
-# Of test conditions in a job that holds all models. Each such job fits them anew, so fewer would
-# not pay; more would leave too little to share out.
+# Of test conditions in a job that holds all models. Where fewer fit, the set is too large to keep
+# all models in memory; more would leave too little to share out.
 FEWEST_CONDITIONS, MOST_CONDITIONS = 8, 18
 
 

@@ -8,8 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
-from facebench.model.image_memory import ImageMemory
-from facebench.running.job import Finished, Jobs, Workers, work
+from facebench.running.job import Finished, Jobs, Workers, Workspace, work
 from facebench.running.processes import in_processes
 from facebench.study.datasets import Dataset
 
@@ -38,11 +37,11 @@ def threads_for(dataset: Dataset) -> threadpool_limits:
 
 
 def _here(jobs: Jobs) -> Finished:
-    memory = ImageMemory()
+    workspace = Workspace()
     for _, group in groupby(jobs, key=lambda pair: id(pair[1])):
         pairs = list(group)
         with threads_for(pairs[0][1]):
-            yield from ((job, work(job, dataset, memory)) for job, dataset in pairs)
+            yield from ((job, work(job, dataset, workspace)) for job, dataset in pairs)
 
 
 def _on_this_machine(count: int, jobs: Jobs) -> Finished:

@@ -28,6 +28,24 @@ def test_models_take_turns_when_the_degraded_images_are_too_many_to_remember(
             np.testing.assert_array_equal(one[f"{trial}/0/scores"], other[f"{trial}/0/scores"])
 
 
+@pytest.mark.parametrize(
+    "limits", [{"JOB_SCORES": 1}, {"MOST_CONDITIONS": 2, "FEWEST_CONDITIONS": 1, "STORE_BYTES": 1}]
+)
+def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(
+    study, calls, monkeypatch, limits
+):
+    noise = "{test: {kind: gaussian_noise, sigma: {each: [10, 30, 60, 90]}}}"
+    config = study(
+        degrade=noise, model=str(TWO_MODELS), split="{kind: random, train: 3}", repeats=3
+    )
+    whole = fb.run(config, cache=False)
+    for name, limit in limits.items():
+        monkeypatch.setattr(f"facebench.running.scheduling.{name}", limit)
+    fits = calls(fb.Eigenfaces, "fit")
+    pd.testing.assert_frame_equal(fb.run(config, cache=False), whole)
+    assert len(fits) == 3
+
+
 def test_the_shipped_study_runs_on_other_images_and_models(write_faces):
     config = {"extends": "degradations", "model": TWO_MODELS, "figures": []}
     results = fb.run(config, data=write_faces(), out="out")
