@@ -21,10 +21,10 @@ USUAL_PEOPLE, IMAGES_EACH = 20, 5
 METHOD = f"""## The degradations and photographs studies
 
 Each generated person is a blend of two people of ORL, with {IMAGES_EACH} images of 92x112. A study
-has one repeat and no cache, and writes its figures and report. The command starts in a new process,
-and Python has its imports behind it. `degradations` runs `paper` and `robust` in its 71 conditions.
-Its baselines are left out here, since the time of those that use chi-square grows with the square
-of the number of people.
+has one repeat, starts with an empty cache, and writes its figures and report. The command starts in
+a new process, and Python has its imports behind it. `degradations` runs `paper` and `robust` in its
+71 conditions. Its baselines are left out here, since the time of those that use chi-square grows
+with the square of the number of people.
 """
 STUDIES = {
     "degradations": {
@@ -37,8 +37,9 @@ STUDIES = {
 def by_command(name, people):
     config = {"extends": name, "repeats": 1, "claims": []} | STUDIES[name]
     Path(f"now/{name}.yaml").write_text(json.dumps(config))
-    line = f"run {name}.yaml --data ../{people}.npz --no-cache --out {name}{people}"
-    return measured("now", "-m", "facebench", *line.split())
+    line = f"run {name}.yaml --data ../{people}.npz --out {name}{people}"
+    cache = {"FACEBENCH_CACHE": tempfile.mkdtemp(dir=Path.cwd())}
+    return measured("now", "-m", "facebench", *line.split(), environment=cache)
 
 
 def in_python(name, people):
@@ -46,8 +47,9 @@ def in_python(name, people):
     from facebench.report.figures import warm_up
 
     warm_up()
+    os.environ["FACEBENCH_CACHE"] = tempfile.mkdtemp(dir=Path.cwd())
     study = partial(fb.run, f"now/{name}.yaml", data=f"{people}.npz", out=f"{name}{people}")
-    return best_time(partial(study, cache=False), repeats=1)
+    return best_time(study, repeats=1)
 
 
 def main(sizes):
