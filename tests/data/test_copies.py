@@ -7,7 +7,7 @@ from PIL import Image
 from facebench.data import copies
 from facebench.data.copies import copies_among, photographs
 from facebench.data.faces import Faces
-from facebench.data.origins import THUMBNAIL, origin_of, thumbnail
+from facebench.data.origins import THUMBNAIL, origin_of, thumbnail, thumbnails_of
 from facebench.data.sources import Folder
 from facebench.data.tree import write_tree
 
@@ -105,3 +105,13 @@ def test_a_written_tree_shows_nothing_of_the_originals_and_still_knows_copies(or
     assert hidden.photograph.tolist() == [0, 0, 2]
     assert copies_among(hidden.origins, faces.origins[:1]) == {0: 0, 1: 0}
     assert photographs(np.r_[faces.origins[1:], hidden.origins]).tolist() == [0, 1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("shape", [(150, 40, 30), (3, 300, 20), (4, 9, 9), (3, 20, 20, 3)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_an_origin_does_not_depend_on_its_batch(shape, dtype):
+    images = np.random.default_rng(0).uniform(0, 255, shape).astype(dtype)
+    images[1] = 77
+    together = Faces(images, np.arange(len(images))).origins
+    assert np.array_equal(together, [origin_of(image) for image in images])
+    assert not thumbnails_of(together)[1].any()
