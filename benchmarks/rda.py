@@ -42,6 +42,8 @@ def cases(yale_b: Path | None) -> Iterator[tuple[str, np.ndarray, np.ndarray, Se
     yield "ORL, 2 to 10 a person", images[unequal], person[unequal], FEW_DIMENSIONS
     yield "Gaussians, 38 classes of 64", *gaussians(38, 64), (10, 40, 100)
     yield "Gaussians, 3 classes of 400", *gaussians(3, 400), FEW_DIMENSIONS
+    yield "Gaussians, 2 classes of 1,000", *gaussians(2, 1000), (2, 6, 20)
+    yield "Gaussians, 3 classes of 13", *gaussians(3, 13), (2, 6, 20)
     if yale_b:
         yale = Matrix(yale_b).load()
         yield "Extended Yale B", yale.images, yale.person, FEW_DIMENSIONS
