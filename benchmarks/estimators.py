@@ -164,7 +164,11 @@ def measured(estimator: Any, data: Data, threads: int) -> Cost:
     def work() -> None:
         cv2.setNumThreads(threads)
         with threadpool_limits(threads):
-            fit = best_time(lambda: estimator.fit(data.X, data.y), 15, BUDGET)
+            fitting = partial(estimator.fit, data.X, data.y)
+            # A new process's first fit starts its threads, and must not use up the budget alone.
+            fit = best_time(fitting, 1)
+            if fit < 1:
+                fit = min(fit, best_time(fitting, 15, BUDGET))
             apply = getattr(estimator, "transform", None) or estimator.predict
             predict = best_time(lambda: apply(data.probes), 15, BUDGET)
         pipe.send(Cost(fit, predict, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024))
