@@ -63,10 +63,8 @@ def origins_of(images: np.ndarray) -> np.ndarray:
 
 def _origins(images: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
     count, height, width = images.shape
-    origins, packed_size = (
-        np.zeros((count, ORIGIN_BYTES), np.uint8),
-        struct.pack("<II", *(size or (width, height))),
-    )
+    origins = np.zeros((count, ORIGIN_BYTES), np.uint8)
+    packed_size = struct.pack("<II", *(size or (width, height)))
     headers = b"".join(3 * digest_of(image) + packed_size for image in images)
     origins[:, :SEALED_BYTES] = np.frombuffer(headers, np.uint8).reshape(count, -1)
     if min(height, width) >= SMALLEST_SIDE:
