@@ -123,7 +123,9 @@ class ImageOperation(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} needs images of shape (n, height, width) or "
                 f"(n, height, width, 3), not {images.shape}"
             )
-        if not np.isfinite(images).all():
+        # Any such level spoils the sum of squares, as does one too large to work with. BLAS would
+        # be quicker, but its threads would then spin on the cores that blur needs.
+        if not np.isfinite(np.einsum("i,i", images.ravel(), images.ravel())):
             raise FacebenchError(f"{type(self).__name__} was given NaN or infinite grey levels")
         if self.needs_color:
             return rgb(images)

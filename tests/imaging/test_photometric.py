@@ -65,3 +65,8 @@ def test_negative_levels_are_refused(operation, images):
 def test_tan_triggs_refuses_an_empty_band(images):
     with pytest.raises(FacebenchError, match="inner is 2: should be less than outer"):
         TanTriggs(inner=2, outer=2).transform(images)
+
+
+def test_levels_whose_squares_overflow_are_refused(images):
+    with pytest.raises(FacebenchError, match="infinite"):
+        Standardize().transform(images * 1e200)
