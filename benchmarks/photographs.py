@@ -176,11 +176,15 @@ def rates(path, strangers=3, draws=5):
     print(method, markdown_table(["Named", "Strangers accepted"], [row]), "", sep="\n")
 
 
+def network_folder():
+    fetch = [sys.executable, ROOT / "scripts" / "fetch_networks.py"]
+    return subprocess.check_output(fetch, text=True).strip()
+
+
 def main():
     parts = {"loop": loop, "commands": commands}
     chosen = [parts.get(word) or partial(rates, Path(word).resolve()) for word in sys.argv[1:]]
-    fetch = [sys.executable, ROOT / "scripts" / "fetch_networks.py"]
-    networks = subprocess.check_output(fetch, text=True).strip()
+    networks = network_folder()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -6,13 +6,13 @@ Usage: studies.py [PEOPLE]
 import json
 import logging
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from commands import OFFLINE_COPY, ROOT, apart, measured
+from commands import OFFLINE_COPY, apart, measured
+from photographs import network_folder
 from recipe import write_people
 from timing import best_time, duration, markdown_table
 
@@ -68,9 +68,7 @@ def main(sizes):
 
 if __name__ == "__main__":
     usual = int(sys.argv[1]) if sys.argv[1:] else USUAL_PEOPLE
-    fetch = [sys.executable, ROOT / "scripts" / "fetch_networks.py"]
-    networks = subprocess.check_output(fetch, text=True).strip()
-    os.environ |= {"FACEBENCH_MODELS": networks, "TQDM_DISABLE": "1"}
+    os.environ |= {"FACEBENCH_MODELS": network_folder(), "TQDM_DISABLE": "1"}
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

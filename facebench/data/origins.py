@@ -7,14 +7,13 @@ of the grey levels, which find exact copies, and the size and a thumbnail, which
 import hashlib
 import struct
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
 from facebench.imaging.color import grey
 from facebench.imaging.operation import few_at_once
-from facebench.imaging.resize import bicubic_weights
+from facebench.imaging.resize import ROWS_AT_ONCE, resizing_matrix
 
 THUMBNAIL = (28, 24)  # height, width
 DIGEST_BYTES = 16
@@ -25,14 +24,13 @@ SEALED_BYTES = _SIZE.stop  # all but the thumbnail
 ORIGIN_BYTES = SEALED_BYTES + THUMBNAIL[0] * THUMBNAIL[1]
 
 SMALLEST_SIDE = 16  # Below this, different faces look as alike as copies do.
-_ROWS_AT_ONCE = 256  # so that a large photograph is never whole in floating point
 
 
 def fingerprint(image: np.ndarray) -> str:
     """A digest of an image's levels, as stored models and results of format 1 have it."""
     digest = hashlib.sha256()
-    for start in range(0, len(image), _ROWS_AT_ONCE):
-        digest.update(np.ascontiguousarray(image[start : start + _ROWS_AT_ONCE], np.float64).data)
+    for start in range(0, len(image), ROWS_AT_ONCE):
+        digest.update(np.ascontiguousarray(image[start : start + ROWS_AT_ONCE], np.float64).data)
     return digest.hexdigest()[: 2 * DIGEST_BYTES]
 
 
@@ -142,11 +140,6 @@ def in_grey(image: np.ndarray) -> np.ndarray:
 
 def thumbnail(image: np.ndarray) -> np.ndarray:
     """A grey image, or each of a stack, at the size THUMBNAIL. Single precision will do."""
-    down, across = map(_dense_weights, image.shape[-2:], THUMBNAIL)
-    bands = (image[..., at : at + _ROWS_AT_ONCE, :] for at in range(0, len(down), _ROWS_AT_ONCE))
+    down, across = map(resizing_matrix, image.shape[-2:], THUMBNAIL)
+    bands = (image[..., at : at + ROWS_AT_ONCE, :] for at in range(0, len(down), ROWS_AT_ONCE))
     return down.T @ np.concatenate([band.astype(np.float32) @ across for band in bands], axis=-2)
-
-
-@lru_cache(maxsize=256)
-def _dense_weights(length: int, to_length: int) -> np.ndarray:
-    return bicubic_weights(length, to_length).toarray().T.astype(np.float32, order="C")

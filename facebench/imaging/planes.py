@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 import scipy
-from PIL import Image
 
+from facebench.imaging.resize import resizing_matrix
 from facebench.parameters import Size
 
 
@@ -24,9 +24,9 @@ def resized_stack(images: np.ndarray, size: Size) -> np.ndarray:
     (width, height), levels = size, images.astype(np.float32, copy=False)
     small = levels
     if small.shape[1] != height:
-        small = _bicubic(small.shape[1], height).T @ small
+        small = resizing_matrix(small.shape[1], height).T @ small
     if small.shape[2] != width:
-        small = small @ _bicubic(small.shape[2], width)
+        small = small @ resizing_matrix(small.shape[2], width)
     return levels if small is levels else within_range(small, levels)
 
 
@@ -43,12 +43,6 @@ def pooled(images: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
 
 
 # Each of these matrices has a row for each pixel along one side, and a column for each result.
-
-
-@lru_cache(maxsize=32)
-def _bicubic(side: int, new_side: int) -> np.ndarray:
-    impulses = Image.fromarray(np.eye(side, dtype=np.float32))
-    return np.asarray(impulses.resize((new_side, side), Image.Resampling.BICUBIC))
 
 
 @lru_cache(maxsize=32)

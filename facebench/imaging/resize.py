@@ -10,7 +10,7 @@ from facebench.errors import FacebenchError
 from facebench.imaging.operation import ImageOperation, by_channel, clipped
 from facebench.parameters import Fraction, Size
 
-_ROWS_AT_ONCE = 256  # so that a large photograph is never whole in floating point
+ROWS_AT_ONCE = 256  # so that a large photograph is never whole in floating point
 
 
 def resized(image: np.ndarray, size: Size) -> np.ndarray:
@@ -34,16 +34,16 @@ def _bicubic(channel: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def _across(channel: np.ndarray, width: int) -> np.ndarray:
-    weights = bicubic_weights(channel.shape[1], width)
+    weights = _weights(channel.shape[1], width)
     result = np.empty((len(channel), width), np.float32)
-    for start in range(0, len(channel), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(channel), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
         result[rows] = (weights @ channel[rows].T.astype(np.float64, order="C")).T
     return result
 
 
 @lru_cache(maxsize=512)
-def bicubic_weights(length: int, to_length: int) -> csr_array:
+def _weights(length: int, to_length: int) -> csr_array:
     """Keys's cubic kernel, widened when shrinking: a row of weights for each new pixel."""
     step = length / to_length
     widening = max(step, 1)
@@ -56,6 +56,12 @@ def bicubic_weights(length: int, to_length: int) -> csr_array:
     weights /= weights.cumsum(axis=1)[:, -1:]  # added up in Pillow's order
     starts = np.append(0, is_used.sum(axis=1).cumsum())
     return csr_array((weights[is_used], taps[is_used].astype(int), starts), (to_length, length))
+
+
+@lru_cache(maxsize=256)
+def resizing_matrix(length: int, to_length: int) -> np.ndarray:
+    """The same weights for a matrix product in float32: a column for each new pixel."""
+    return _weights(length, to_length).toarray().T.astype(np.float32, order="C")
 
 
 class Resize(ImageOperation):

@@ -20,7 +20,7 @@ from facebench.methods.distances import (
 from facebench.methods.scatter import class_averages
 
 Metric = Literal["euclidean", "cosine", "chi_square"]
-Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Comparison = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Best = Callable[[np.ufunc, np.ndarray], np.ndarray]
 
 
@@ -43,17 +43,17 @@ class _Nearest(Classifier):
     def _scores(self, X: np.ndarray, references: np.ndarray, person: np.ndarray) -> np.ndarray:
         best = _best_of_each(person)
 
-        def measured(measure: Measure, probes: np.ndarray) -> np.ndarray:
+        def compared(by: Comparison, probes: np.ndarray) -> np.ndarray:
             # `best` is quickest where each reference's values lie together in memory.
             has_choice = len(person) > len(self.classes_)
-            return measure(references, probes).T if has_choice else measure(probes, references)
+            return by(references, probes).T if has_choice else by(probes, references)
 
         def score(probes: np.ndarray) -> np.ndarray:
             if self.metric == "cosine":
-                return best(np.maximum, measured(cosines, probes))
+                return best(np.maximum, compared(cosines, probes))
             if self.metric == "chi_square":
                 return -best(np.minimum, _close_chi_squares(probes, references, person, best))
-            return -np.sqrt(best(np.minimum, measured(squared_distances, probes)))
+            return -np.sqrt(best(np.minimum, compared(squared_distances, probes)))
 
         copied = references.shape[1] + 3 * len(references) if self.metric == "chi_square" else 0
         return in_blocks(score, X, len(references) + copied)

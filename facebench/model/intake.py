@@ -30,7 +30,7 @@ class Intake:
     @classmethod
     def of(cls, images: ImageSet, common: Steps) -> Self:
         """For the training `images`, whose degradation starts with the `common` steps."""
-        needed = tuple(step for step in common if _belongs_to_model(step))
+        needed = _remembered(common)
         loaded = replace(images, degradation=())
         sizes = [loaded.then(chain("all", needed[:count])).size for count in range(len(needed) + 1)]
         framed = sizes.index(sizes[-1])
@@ -65,8 +65,10 @@ class Intake:
     def _in_files(self, images: ImageSet) -> set[Step]:
         """Its steps, if `degrade` has put the images through them."""
         steps = self.framing + self.normalising
+        if not steps:
+            return set()
         has_form = images.faces.forms[images.positions] == form_number(steps)
-        if steps and has_form.any() and not has_form.all():
+        if has_form.any() and not has_form.all():
             names = images.faces.names[images.positions]
             raise FacebenchError(
                 f"degrade has put {names[has_form][0]} through the model's degrade.all, but not "
@@ -91,12 +93,15 @@ class Intake:
 
 def form_number(common: Steps) -> int:
     """Stands for those of these steps that a model would remember. With none, it is 0."""
-    needed = tuple(step for step in common if _belongs_to_model(step))
+    needed = _remembered(common)
     return zlib.crc32(json.dumps(plain_steps(needed), default=str).encode()) if needed else 0
 
 
-def _belongs_to_model(step: Step) -> bool:
-    return Role.IMAGE in step.kind.roles and not getattr(step.kind.maker, "is_degradation", False)
+def _remembered(common: Steps) -> Steps:
+    on_images = (step for step in common if Role.IMAGE in step.kind.roles)
+    return tuple(
+        step for step in on_images if not getattr(step.kind.maker, "is_degradation", False)
+    )
 
 
 def _resizing(size: Size) -> Step:
