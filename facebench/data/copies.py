@@ -96,7 +96,8 @@ def _standardized(origins: np.ndarray) -> np.ndarray:
     """Thumbnails of mean 0 and deviation 1. A blank one stays 0, and so matches nothing."""
     rows = thumbnails_of(origins).astype(np.float32)
     rows -= rows.mean(axis=1, keepdims=True)
-    return rows / rows.std(axis=1, keepdims=True).clip(min=1e-6)
+    rows /= np.sqrt(np.vecdot(rows, rows) / rows.shape[1]).clip(min=1e-6)[:, None]
+    return rows
 
 
 def _coarse(origins: np.ndarray) -> np.ndarray:
@@ -105,11 +106,12 @@ def _coarse(origins: np.ndarray) -> np.ndarray:
     A row holds the part of a unit thumbnail that its cells' means explain, and the rest's length.
     """
     height, width = THUMBNAIL
-    result = np.zeros((len(origins), height * width // _CELL**2 + 1), np.float32)
+    down, across = (np.eye(side // _CELL, dtype=np.float32).repeat(_CELL, 0) for side in THUMBNAIL)
+    cells = np.kron(down, across) / _CELL  # a unit column for each
+    result = np.zeros((len(origins), cells.shape[1] + 1), np.float32)
     for start in range(0, len(origins), _BLOCK):
         unit = _standardized(origins[start:][:_BLOCK]) / (height * width) ** 0.5
-        cells = unit.reshape(-1, height // _CELL, _CELL, width // _CELL, _CELL)
-        explained = cells.sum(axis=(2, 4)).reshape(len(unit), -1) / _CELL
-        rest = (unit**2).sum(axis=1) - (explained**2).sum(axis=1)
+        explained = unit @ cells
+        rest = np.vecdot(unit, unit) - np.vecdot(explained, explained)
         result[start:][:_BLOCK] = np.column_stack([explained, np.sqrt(rest.clip(min=0))])
     return result

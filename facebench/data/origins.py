@@ -119,8 +119,8 @@ def exact_origins(fingerprints: Iterable[str]) -> np.ndarray:
 
 def digests_of(origins: np.ndarray) -> list[tuple[bytes, ...]]:
     """The digests by which each image is known. The first is its own."""
-    parts = (_OWN, _FIRST_COPY, _FINGERPRINT)
-    return [tuple(origin[part] for part in parts) for origin in map(np.ndarray.tobytes, origins)]
+    digests = np.ascontiguousarray(origins[:, : _FINGERPRINT.stop]).view(f"V{DIGEST_BYTES}")
+    return list(zip(*digests.T.tolist(), strict=True))
 
 
 def sizes_of(origins: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ def in_blocks(
 ) -> np.ndarray:
     """`score(probes)`, in bounded memory, when it needs `floats_each` for each probe."""
     count = min(len(probes), -(-len(probes) * floats_each // BLOCK))
+    if count == 1:
+        return score(probes)
     return np.concatenate([score(block) for block in np.array_split(probes, count)])
 
 
@@ -29,18 +31,20 @@ def squared_lengths(rows: np.ndarray) -> np.ndarray:
 
 def squared_distances(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
     """|x - r|^2, as |x|^2 + |r|^2 - 2x.r except where that would cancel."""
-    own = squared_lengths(probes)
-    squares = probes @ references.T
-    others = squared_lengths(references)
-    step = max(1, CACHED // len(references))
-    for start in range(0, len(probes), step):
-        rows, lengths = squares[start : start + step], own[start : start + step]
-        rows *= -2
-        rows += others
-        rows += lengths[:, None]
-        for index in start + np.flatnonzero(rows.min(axis=1) <= CANCELLED * lengths):
-            near = squares[index] <= CANCELLED * own[index]
-            squares[index, near] = squared_lengths(references[near] - probes[index])
+    own, others = squared_lengths(probes), squared_lengths(references)
+    if probes.size + references.size < len(probes) * len(references):
+        # The result outweighs the rows, so it pays to copy them and let the product add up all.
+        left = np.column_stack([probes, own, np.ones_like(own)])
+        right = np.column_stack([-2 * references, np.ones_like(others), others])
+        squares = left @ right.T
+    else:
+        squares = probes @ references.T
+        squares *= -2
+        squares += others
+        squares += own[:, None]
+    for index in np.flatnonzero(squares.min(axis=1) <= CANCELLED * own):
+        near = squares[index] <= CANCELLED * own[index]
+        squares[index, near] = squared_lengths(references[near] - probes[index])
     return squares
 
 

@@ -53,7 +53,8 @@ class _Nearest(Classifier):
                 return best(np.maximum, compared(cosines, probes))
             if self.metric == "chi_square":
                 return -best(np.minimum, _close_chi_squares(probes, references, person, best))
-            return -np.sqrt(best(np.minimum, compared(squared_distances, probes)))
+            squares = best(np.minimum, compared(squared_distances, probes))
+            return np.negative(np.sqrt(squares, out=squares), out=squares)
 
         copied = references.shape[1] + 3 * len(references) if self.metric == "chi_square" else 0
         return in_blocks(score, X, len(references) + copied)
@@ -120,7 +121,14 @@ def _best_of_each(person: np.ndarray) -> Best:
             step = max(16, CACHED // (count * len(values)))
             for some in np.split(people, range(step, len(people), step)):
                 theirs = order[starts[some, None] + np.arange(count)]
-                result[:, some] = better.reduce(values.T[theirs], axis=1).T
+                result[:, some] = better.reduce(_rows_at(values.T, theirs), axis=1).T
         return result
 
     return best
+
+
+def _rows_at(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """`rows[places]`, with no copy if the places follow one another."""
+    if (np.diff(places.ravel()) == 1).all():
+        return rows[places.flat[0] : places.flat[-1] + 1].reshape(*places.shape, -1)
+    return rows[places]

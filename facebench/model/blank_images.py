@@ -3,6 +3,7 @@
 import numpy as np
 
 from facebench.imaging.color import grey
+from facebench.imaging.operation import for_every_few
 
 FEWEST_CELLS, MOST_CELLS, CELL_PIXELS = 4, 8, 8  # along a side
 FAINTEST = 1e-9  # Variation below this share of the levels is rounding.
@@ -16,7 +17,10 @@ def structure(images: np.ndarray) -> np.ndarray:
     What noise could reach by chance is taken off. So a face has about a half, noise has less than
     0, and a blank image has -inf.
     """
-    images = grey(images).astype(np.float64)
+    return for_every_few(_structure, grey(images).astype(np.float64, copy=False))
+
+
+def _structure(images: np.ndarray) -> np.ndarray:
     count, height, width = images.shape
     down, across = _averages(height), _averages(width)
     centred = images - images.mean(axis=(1, 2), keepdims=True)

@@ -92,7 +92,7 @@ class ImageSet:
             images = self._described(batch, chain("model", operations))
             if not result.size:
                 result = np.empty((len(self.positions), *images[0].shape))
-            np.stack(images, out=result[start : start + len(batch)])
+            result[start : start + len(batch)] = images
         return result
 
     def copied_rows(self, operations: Steps) -> Iterator[np.ndarray]:

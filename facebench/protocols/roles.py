@@ -62,7 +62,7 @@ class _Stated(Split):
     def _check_apart(self, images: Listing, fold: Fold) -> None:
         roles = {"train": fold.train, "gallery": fold.gallery, "val": fold.validation}
         for role, members in roles.items():
-            if len(both := np.intersect1d(members, fold.probes)):
+            if len(both := members[np.isin(members, fold.probes)]):
                 raise FacebenchError(_in_both(role, images.names[both]))
 
     def _folds(self, images: Listing, chosen: np.ndarray, draw: Draw) -> Iterator[Fold]:

@@ -76,6 +76,18 @@ def test_small_distances_between_long_vectors_are_exact(kind):
     assert kind().fit(X, [0, 1]).class_scores(X).tolist() == [[0, -5], [-5, 0]]
 
 
+@pytest.mark.parametrize("features", [2, 200])
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_many_short_rows_and_few_long_ones_both_keep_small_distances(features, is_sorted):
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(60, features)) + 1e9 * (np.arange(60) % 2)[:, None]
+    y = np.arange(60) // 3 if is_sorted else np.arange(60) % 20
+    probes = X[::2] + generator.normal(size=(30, features)) + 1e9 * (np.arange(30) % 2)[:, None]
+    apart = np.linalg.norm(probes[:, None] - X, axis=2)
+    expected = np.transpose([-apart[:, y == person].min(axis=1) for person in range(20)])
+    assert_allclose(NearestNeighbor().fit(X, y).class_scores(probes), expected, rtol=1e-9)
+
+
 @each_rule
 @each_metric
 def test_a_tie_goes_to_the_first_class(kind, metric):
