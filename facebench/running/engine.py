@@ -19,7 +19,7 @@ from facebench.results.scores_file import ScoresWriter, reading_scores
 from facebench.running.cache import Cache
 from facebench.running.code_digests import foreign_code, scoring_code
 from facebench.running.job import Job, Result, Task, Workers
-from facebench.running.scheduling import divided, fits_in, whole_jobs
+from facebench.running.scheduling import FitCount, divided, whole_jobs
 from facebench.study.study import Study
 from facebench.study.trial import Trial
 
@@ -111,10 +111,11 @@ class Engine:
         parts = [(part, datasets[job.tasks[0].trial]) for job in jobs for part in divided(job)]
         folds = {(task.position, job.repeat): len(job.folds) for job in jobs for task in job.tasks}
         arrived: dict[tuple[int, int], dict[int, Result]] = defaultdict(dict)
-        bar = progress(None, "Running", "fit", sum(map(fits_in, jobs)))
+        fits = FitCount(part for part, _ in parts)
+        bar = progress(None, "Running", "fit", fits.total)
         with bar, closing(workers(parts)) as finished:
             for part, results in finished:
-                bar.update(fits_in(part))
+                bar.update(fits.after(part) - bar.n)
                 for task, result in zip(part.tasks, results, strict=True):
                     whose = (task.position, part.repeat)
                     arrived[whose][part.folds.start] = result

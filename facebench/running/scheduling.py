@@ -1,7 +1,8 @@
 """Dividing a study into jobs, so that trials which start alike share their work."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from fractions import Fraction
 from itertools import chain, count, pairwise, product
 
 from facebench.data.faces import Faces
@@ -73,9 +74,23 @@ def divided(job: Job) -> list[Job]:
     return [job._replace(folds=job.folds[start:stop]) for start, stop in pairwise(bounds)]
 
 
-def fits_in(job: Job) -> int:
+class FitCount:
+    """How many fits some jobs make. Jobs that share a fit each stand for a part of it."""
+
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        self._users = Counter(fit for job in jobs for fit in _fits(job))
+        self._done = Fraction()
+        self.total = sum(len(folds) for folds, _ in self._users)
+
+    def after(self, job: Job) -> int:
+        """How many are done, now that `job` is too."""
+        self._done += sum(Fraction(len(job.folds), self._users[fit]) for fit in _fits(job))
+        return int(self._done)
+
+
+def _fits(job: Job) -> set[tuple[range, Hashable]]:
     """A model is fitted once for each fold, however many test conditions it meets."""
-    return len({task.trial.model for task in job.tasks}) * len(job.folds)
+    return {(job.folds, (job.group, job.repeat, task.trial.model)) for task in job.tasks}
 
 
 def count_fits(study: Study[Trial]) -> int:

@@ -1,6 +1,9 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
 import facebench as fb
 
@@ -32,7 +35,7 @@ def test_models_take_turns_when_the_degraded_images_are_too_many_to_remember(
     "limits", [{"JOB_SCORES": 1}, {"MOST_CONDITIONS": 2, "FEWEST_CONDITIONS": 1, "STORE_BYTES": 1}]
 )
 def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(
-    study, calls, monkeypatch, limits
+    study, cli, calls, monkeypatch, limits
 ):
     noise = "{test: {kind: gaussian_noise, sigma: {each: [10, 30, 60, 90]}}}"
     config = study(
@@ -41,9 +44,18 @@ def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(
     whole = fb.run(config, cache=False)
     for name, limit in limits.items():
         monkeypatch.setattr(f"facebench.running.scheduling.{name}", limit)
+    bar = tqdm(file=io.StringIO())
+
+    def progress(items, what, unit, total):
+        bar.total = total
+        return bar
+
+    monkeypatch.setattr("facebench.running.engine.progress", progress)
     fits = calls(fb.Eigenfaces, "fit")
     pd.testing.assert_frame_equal(fb.run(config, cache=False), whole)
     assert len(fits) == 3
+    assert bar.n == bar.total == 3 * 2
+    assert "from 6 fits" in cli("run", config, "--dry-run").output
 
 
 def test_the_shipped_study_runs_on_other_images_and_models(write_faces):
