@@ -1,4 +1,4 @@
-"""Sharing NumPy's work between cores, as far as the limit on BLAS threads allows."""
+"""Sharing work between cores, as far as the limit on BLAS threads allows."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +8,19 @@ from threadpoolctl import ThreadpoolController
 
 
 def share_out(work: Callable[[slice], None], count: int, least: int) -> None:
-    """Calls `work` on parts of `range(count)` at the same time. No part is shorter than `least`."""
+    """Calls `work` on parts of `range(count)` at the same time. No part is shorter than `least`.
+
+    If several parts fail, the first one's error is raised.
+    """
     threads = min(count // least, _allowed()) if count >= 2 * least else 1
+    if threads == 1:
+        work(slice(0, count))
+        return
     first, *others = (
         slice(count * n // threads, count * (n + 1) // threads) for n in range(threads)
     )
-    with ThreadPoolExecutor(threads) as pool:
+    # BLAS's own threads would compete with these.
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         finished = pool.map(work, others)
         work(first)
         list(finished)  # This raises what another thread raised.

@@ -1,6 +1,7 @@
-"""Reading the images that a source found into one array, one image at a time."""
+"""Reading the images that a source found into one array, a few images at a time."""
 
 import logging
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,11 +21,18 @@ from facebench.data.preparation import (
 )
 from facebench.errors import FacebenchError, first_few
 from facebench.progress import progress
+from facebench.threads import share_out
 
 log = logging.getLogger("facebench")
 
 _ENOUGH_ODD_SIZES = 20
 _KEPT_BYTES = 200_000_000  # of decoded images, between finding their scale and using it
+_LARGE_PIXELS = 25_000  # With smaller images, threads mostly wait for Python's lock.
+_MOST_THREADS = 4
+_MOST_TOGETHER, _PIXELS_TOGETHER = 32, 2**26  # Each batch is held until all of it is done.
+
+# What `Prepared` holds, and the shape before any resizing.
+_Loaded = tuple[np.ndarray, np.ndarray | None, int, tuple[int, ...]]
 
 
 def read_faces(
@@ -64,11 +72,10 @@ def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation)
     names = found.names.tolist()
     stack, origins = _Stack(names), {}
     n_faces, proportions = np.ones(len(names), int), []
-    with progress(names, "Loading", "image") as arriving:
-        for position, name in enumerate(arriving):
-            image, origin, n_faces[position], shape = _prepared(
-                pictures[position], name, preparation
-            )
+    prepared = _each_prepared(pictures, names, preparation)
+    with progress(prepared, "Loading", "image", len(names)) as arriving:
+        for position, loaded in enumerate(arriving):
+            image, origin, n_faces[position], shape = loaded
             proportions.append(shape[1] / shape[0])
             if origin is not None:
                 origins[position] = origin
@@ -94,10 +101,36 @@ def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation)
     )
 
 
-def _prepared(
-    picture: Picture, name: str, preparation: Preparation
-) -> tuple[np.ndarray, np.ndarray | None, int, tuple[int, ...]]:
-    """What `Prepared` holds, and the shape before any resizing."""
+def _each_prepared(
+    pictures: Sequence[Picture], names: list[str], preparation: Preparation
+) -> Iterator[_Loaded]:
+    """In order. Once large images have been met, several are taken at a time."""
+    start, pixels = 0, 0
+    while start < len(names):
+        # Alignment's networks serve one image at a time.
+        is_shared = pixels >= _LARGE_PIXELS and not preparation.align
+        count = min(_MOST_TOGETHER, max(1, _PIXELS_TOGETHER // pixels)) if is_shared else 1
+        batch = [(pictures[at], names[at]) for at in range(start, min(start + count, len(names)))]
+        loaded = _together(batch, preparation) if is_shared else [_prepared(*batch[0], preparation)]
+        pixels = max(pixels, *(shape[0] * shape[1] for *_, shape in loaded))
+        start += count
+        yield from loaded
+
+
+def _together(batch: list[tuple[Picture, str]], preparation: Preparation) -> list[_Loaded]:
+    loaded = {}
+
+    def prepare(part: slice) -> None:
+        for at in range(len(batch))[part]:
+            loaded[at] = _prepared(*batch[at], preparation)
+
+    # Decoding changes the warning filters for a while, and threads would restore the wrong ones.
+    with warnings.catch_warnings(action="ignore"):
+        share_out(prepare, len(batch), least=-(-len(batch) // _MOST_THREADS))
+    return [loaded[at] for at in range(len(batch))]
+
+
+def _prepared(picture: Picture, name: str, preparation: Preparation) -> _Loaded:
     if preparation.align:
         prepared = preparation.prepared(picture, name)
         return *prepared, prepared.image.shape

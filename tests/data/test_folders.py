@@ -170,7 +170,7 @@ def test_large_photographs_do_not_pile_up(write, encoded):
 
 
 def test_loading_reports_progress(write, monkeypatch, capsys):
-    monkeypatch.setattr(loading, "progress", lambda *words: tqdm(*words[:2]))
+    monkeypatch.setattr(loading, "progress", lambda items, _, unit, total: tqdm(items, total=total))
     Folder(write("a/1.png", "a/2.png", "b/1.png")).load()
     assert "3/3" in capsys.readouterr().err
 

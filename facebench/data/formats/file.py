@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -12,6 +13,7 @@ from facebench.data import limits
 from facebench.errors import FacebenchError
 
 _SYSTEM_NAMES = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "Icon\r"}
+_READING = threading.Lock()  # An archive's files share one position in it.
 
 
 class File(NamedTuple):
@@ -25,7 +27,7 @@ class File(NamedTuple):
         try:
             size = self.size() if most is None else min(most, self.size())
             limits.check_limit(size, limits.MAX_FILE_BYTES, self.name, "bytes")
-            with self.open() as stream:
+            with _READING, self.open() as stream:
                 return stream.read(size)
         except FacebenchError:
             raise
