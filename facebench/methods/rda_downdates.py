@@ -4,6 +4,7 @@ Steps are numbered as in docs/rda.md. Shapes: c classes, q settings, s axes, t g
 """
 
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,12 @@ class Groups(NamedTuple):
     lost_trace: np.ndarray  # (t,)
     pooled_floor: np.ndarray  # (t,) at most the least eigenvalue of S - V'V
     own_floor: np.ndarray  # (t,) the same for the own class's scatter
+
+    def own_places(self, shape: tuple[int, ...]) -> np.ndarray:
+        """For `take` and `put` on shape (..., c, q, t): the own classes, as (..., 1, q, t)."""
+        *outer, c, q, t = shape
+        first = np.arange(prod(outer)).reshape(*outer, 1, 1, 1) * c + self.person
+        return first * (q * t) + np.arange(q * t).reshape(q, t)
 
 
 def in_batches(
@@ -106,21 +113,25 @@ class _Downdated:
         # 10. Counts, priors and traces lose the group too, and the ridge follows the trace.
         statistics, g = covariances.statistics, len(groups.members)
         a, b, pooling = covariances.a[setting], covariances.b[setting], covariances.pooling[setting]
-        self.covariances, self.matrices = covariances, (classes, setting)
+        self.covariances, self._matrices = covariances, classes * len(covariances.a) + setting
         self.share = a + b * own
         counts = statistics.counts[classes] - g * own
         self.weight = blend(counts, statistics.counts.sum() - g, pooling)
         self.prior = counts if covariances.priors is None else covariances.priors[classes]
         lost_trace = blend(own, 1, pooling) * groups.lost_trace[held]
         lost_ridge = covariances.shrinkage[setting] / covariances.n_features * lost_trace
-        self.ridge = covariances.ridges[self.matrices] - lost_ridge
+        self.ridge = self.among(covariances.ridges) - lost_ridge
         floors = statistics.floors[classes]
         if np.any(own):
             floors = np.where(own, groups.own_floor[held], floors)
         self.least = self.ridge + a * groups.pooled_floor[held] + b * floors
         self.excess = lost_ridge / self.least
-        resolution = np.where(counts > 0, covariances.resolution[self.matrices], -np.inf)
+        resolution = np.where(counts > 0, self.among(covariances.resolution), -np.inf)
         self.maybe_singular = self.least <= 2 * resolution
+
+    def among(self, values: np.ndarray) -> np.ndarray:
+        """Each matrix's entry among `values`, which have the shape (c, q)."""
+        return values.take(self._matrices)
 
     def distances(self, forms: Forms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """D_k less a constant, and its quadratic part, for each row; and the pivots.
@@ -149,7 +160,7 @@ class _Downdated:
         def worst(values: np.ndarray) -> np.ndarray:  # one allowance serves all classes
             return values.max(axis=-3, keepdims=True)
 
-        pivot, strain = pivots.min(axis=(0, 1)), worst(self.covariances.strain[self.matrices])
+        pivot, strain = pivots.min(axis=(0, 1)), worst(self.among(self.covariances.strain))
         error = (QUICK_ROUNDING + ROUNDING * np.sqrt(strain)) / pivot  # the root bounds cond(L)
         cancellation = error * strain
         size = worst(abs(quadratic)) + self.covariances.n_features
@@ -166,7 +177,7 @@ class _Downdated:
     @property
     def rounding(self) -> np.ndarray:
         """How far, relatively, rounding can move a distance in a refit."""
-        return TIE + ROUNDING * self.covariances.traces[self.matrices] / self.least
+        return TIE + ROUNDING * self.among(self.covariances.traces) / self.least
 
 
 def quick_bounds(
@@ -183,12 +194,13 @@ def quick_bounds(
     classes, setting, held = np.ix_(*map(np.arange, mm.shape))
 
     # For its own class, a row's z is its v stretched again.
-    own = groups.person[held], setting, held
-    own_vz = _stretched(vv[..., *own], stretch, axis=1)
+    own = groups.own_places(terms.shape)
+    owners = _Downdated(covariances, groups, groups.person[held], setting, held, own=True)
+    own_vv = vv.take(groups.own_places(vv.shape))
+    own_vz = _stretched(own_vv, stretch, axis=1)
     own_zz = np.einsum("jj...->j...", _stretched(own_vz, stretch))
-    forms = Forms(vv[..., *own], own_vz, own_zz, covariances.log_det[own[:2]])
-    owners = _Downdated(covariances, groups, *own, own=True)
-    own_bounds = owners.bounds(forms, terms[:, *own])
+    forms = Forms(own_vv, own_vz, own_zz, owners.among(covariances.log_det))
+    own_low, own_high = owners.bounds(forms, terms.take(own))
 
     # For the others, z = d + m. The own class goes through this too, and is then overwritten.
     dz = dd + dm[:, None]
@@ -196,7 +208,8 @@ def quick_bounds(
     forms = Forms(vv, _stretched(dz, stretch), zz, covariances.log_det[..., None])
     rivals = _Downdated(covariances, groups, classes, setting, held, own=False)
     low, high = rivals.bounds(forms, terms)
-    low[:, *own], high[:, *own] = own_bounds
+    low.put(own, own_low)
+    high.put(own, own_high)
     return low, high, ~(owners.maybe_singular[0] | rivals.maybe_singular.any(axis=0))
 
 

@@ -53,7 +53,8 @@ def held_out_errors(
         for groups in batches:
             wrong, settled = _judge(covariances, groups)
             errors[points] += (wrong & settled).sum(axis=(0, 2))
-            doubts[np.ix_(points, group[groups.members[0]])] = ~settled
+            setting, held = np.nonzero(~settled)
+            doubts[points[setting], group[groups.members[0, held]]] = True
 
     # 13. Refit where rounding could decide the winner, or whether a matrix is singular.
     for held in np.flatnonzero(doubts.any(axis=0)):
@@ -67,14 +68,14 @@ def held_out_errors(
 def _judge(covariances: Covariances, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
     """Which rows are certainly wrong, shape (g, q, t), and which groups are settled, (q, t)."""
     low, high, regular = quick_bounds(covariances, groups)
-    own = (..., groups.person, np.arange(len(regular))[:, None], np.arange(len(groups.person)))
+    own = groups.own_places(low.shape)[:, 0]
     # A class that is gone cannot be chosen.
     emptied = covariances.statistics.counts[groups.person] == len(groups.members)
 
     def verdicts() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The classes that could win each row, the wrong rows, and the undecided groups."""
         contenders = ~(low > high.min(axis=1, keepdims=True))
-        wrong = emptied | ~contenders[own]
+        wrong = emptied | ~contenders.take(own)
         return contenders, wrong, (~wrong & (contenders.sum(axis=1) > 1)).any(axis=0)
 
     contenders, wrong, undecided = verdicts()
