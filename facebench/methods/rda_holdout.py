@@ -53,8 +53,8 @@ def held_out_errors(
         for groups in batches:
             wrong, settled = _judge(covariances, groups)
             errors[points] += (wrong & settled).sum(axis=(0, 2))
-            setting, held = np.nonzero(~settled)
-            doubts[points[setting], group[groups.members[0, held]]] = True
+            setting, which = np.nonzero(~settled)
+            doubts[points[setting], group[groups.members[0, which]]] = True
 
     # 13. Refit where rounding could decide the winner, or whether a matrix is singular.
     for held in np.flatnonzero(doubts.any(axis=0)):
