@@ -14,6 +14,7 @@ from facebench.parameters import Whole, check_parameters
 
 WHITE = 255.0
 Seed = Whole | None
+_RUN = 8192
 
 
 def for_each(
@@ -72,6 +73,14 @@ def require_non_negative(image: np.ndarray, kind: str) -> None:
         )
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def _sum_of_squares(levels: np.ndarray) -> float:
+    """In runs too short for BLAS's threads, which would then spin on the cores that blur needs."""
+    whole = len(levels) - len(levels) % _RUN
+    runs, rest = levels[:whole].reshape(-1, _RUN), levels[whole:]
+    return np.vecdot(runs, runs).sum() + rest @ rest
+
+
 class ImageOperation(TransformerMixin, BaseEstimator):
     """Learns nothing and treats each image alone, so its results can be shared between splits.
 
@@ -123,9 +132,8 @@ class ImageOperation(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} needs images of shape (n, height, width) or "
                 f"(n, height, width, 3), not {images.shape}"
             )
-        # Any such level spoils the sum of squares, as does one too large to work with. BLAS would
-        # be quicker, but its threads would then spin on the cores that blur needs.
-        if not np.isfinite(np.einsum("i,i", images.ravel(), images.ravel())):
+        # Any such level spoils the sum of squares, as does one too large to work with.
+        if not np.isfinite(_sum_of_squares(images.ravel())):
             raise FacebenchError(f"{type(self).__name__} was given NaN or infinite grey levels")
         if self.needs_color:
             return rgb(images)

@@ -70,3 +70,13 @@ def test_tan_triggs_refuses_an_empty_band(images):
 def test_levels_whose_squares_overflow_are_refused(images):
     with pytest.raises(FacebenchError, match="infinite"):
         Standardize().transform(images * 1e200)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("level", [np.nan, np.inf, -np.inf, 1e200])
+@pytest.mark.parametrize("place", [0, 8191, 8192, 19_999])
+def test_one_bad_level_anywhere_in_a_batch_is_refused(level, place):
+    images = np.ones((2, 100, 100))
+    images.flat[place] = level
+    with pytest.raises(FacebenchError, match="infinite"):
+        Standardize().transform(images)

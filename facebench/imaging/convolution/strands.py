@@ -6,9 +6,11 @@ image has that direction as its columns, and a diagonal stroke becomes a narrow 
 
 import math
 from dataclasses import dataclass
+from threading import Lock
 from typing import Self
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facebench.imaging.convolution.borders import Border, Filter, Shape, fill_margins
@@ -20,6 +22,7 @@ _DIRECTIONS = [
 ]
 _BLOCK = 8  # rows of the result from one matrix product
 _COPY_COST = 4  # Copying a pixel takes about as long as this many multiplications.
+_PLANS: LRUCache = LRUCache(32)  # Choosing strands takes as long as blurring several images.
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Strands:
     is_mirrored: bool = False  # Each strand stands also for its like at minus its start.
 
     @classmethod
+    @cached(_PLANS, lambda _, kernel, width: (kernel.tobytes(), kernel.shape, width), Lock())
     def cheapest(cls, kernel: np.ndarray, width: int) -> Self:
         pitch = width + kernel.shape[1] - 1
         strides = [down * pitch + right for down, right in _DIRECTIONS]
