@@ -82,6 +82,7 @@ SETS = {  # a title, the data, and a word that the methods' names must hold
     "lbp": ("LBP histograms of ORL", partial(orl, 5, LBP().transform), "chi-square"),
     "wide": ("The wide set", partial(synthetic, 300, 32_256, people=10, probes=100), ""),
     "tall": ("The tall set", partial(synthetic, 4000, 1024, people=1000, probes=200), ""),
+    "crowd": ("Short features, many probes", partial(synthetic, 5000, 100, 1000, 5000), "Ne"),
 }
 
 
@@ -206,7 +207,7 @@ def compare(key: str, only: str, threads: int) -> str:
         rows.append([method, *fit, *predict, f"{ours.peak / 1e6:.0f} MB"])
     return (
         f"### {title}\n\n{len(data.X):,} x {data.X.shape[1]:,} ({data.X.nbytes / 1e6:.0f} MB), "
-        f"{len(set(data.y)):,} people, {len(data.probes)} probes.\n\n"
+        f"{len(set(data.y)):,} people, {len(data.probes):,} probes.\n\n"
         f"{markdown_table(HEADER, rows)}\n"
     )
 

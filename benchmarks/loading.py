@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
 from facebench.data.faces import Faces
@@ -60,10 +61,15 @@ def bare_loop(folder: Path, size: tuple[int, int] | None, kind: str) -> np.ndarr
 def loading(folder: Path, size: tuple[int, int] | None, kind: str) -> list[str]:
     source = Folder(folder, size=size)
     assert np.abs(source.load().images - bare_loop(folder, size, kind).astype(np.float32)).max() < 2
+
+    def on_threads(count: int) -> None:
+        with threadpool_limits(count):
+            source.load()
+
     # In turns, so that a change in the machine's load falls on both.
-    works = (lambda: bare_loop(folder, size, kind), source.load)
-    bare, ours = np.min([[best_time(work, 1) for work in works] for _ in range(3)], axis=0)
-    return [duration(bare), duration(ours), f"{ours / bare:.2f}"]
+    works = (lambda: bare_loop(folder, size, kind), lambda: on_threads(1), lambda: on_threads(2))
+    bare, *ours = np.min([[best_time(work, 1) for work in works] for _ in range(3)], axis=0)
+    return [duration(bare), *(f"{seconds / bare:.2f}" for seconds in ours)]
 
 
 def inspecting(folder: Path) -> float:
@@ -107,9 +113,10 @@ def main(count: int) -> None:
     print("## Loading\n")
     print(
         "A folder of generated images is loaded with all of its checks, and by a bare Pillow loop. "
-        "With `data.size`, facebench resizes in floating point, and records each image's origin.\n"
+        "With `data.size`, facebench resizes in floating point, and records each image's origin. "
+        "The last columns are our time over the loop's. Only large images use a second thread.\n"
     )
-    print(markdown_table(["Files", "Images", "Pillow loop", "facebench", "Ratio"], rows))
+    print(markdown_table(["Files", "Images", "Pillow loop", "One thread", "Two threads"], rows))
     print(f"\n{markdown_table(['Work', 'Time', 'Further memory'], others)}")
 
 
