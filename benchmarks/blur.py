@@ -19,7 +19,8 @@ HEADING = """\
 `benchmarks/blur.py` blurs 8-bit levels held as float64. Each ratio is the peer's time over ours, so
 above 1 facebench is faster. Both sides get one thread, and in the last column two. Ours includes
 checking the input and removing rounding noise, which the peers do not do. OpenCV wins on the
-smallest kernels, which it applies in one compiled pass where NumPy needs several.
+smallest kernels, which it applies in one compiled pass where NumPy needs several. We go without a
+just-in-time compiler, since starting one would cost most commands more time than it saves.
 """
 HEADER = ["Images", "Blur", "facebench", "scipy.ndimage", "OpenCV", "OpenCV, two threads"]
 SHAPES = [(1000, 32, 32), (120, 112, 92), (16, 243, 320)]
