@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Lock
 
 from threadpoolctl import ThreadpoolController
+
+_SHARING = Lock()  # Two callers at once could leave each other's limit in place.
 
 
 def share_out(work: Callable[[slice], None], count: int, least: int) -> None:
@@ -20,7 +23,7 @@ def share_out(work: Callable[[slice], None], count: int, least: int) -> None:
         slice(count * n // threads, count * (n + 1) // threads) for n in range(threads)
     )
     # BLAS's own threads would compete with these.
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _SHARING, _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         finished = pool.map(work, others)
         work(first)
         list(finished)  # This raises what another thread raised.

@@ -3,6 +3,7 @@ import shutil
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -41,6 +42,23 @@ def test_parts_run_at_the_same_time_and_an_error_in_any_is_raised():
 
     with threadpool_limits(2), pytest.raises(MemoryError):
         share_out(work, 2, least=1)
+
+
+def test_callers_on_several_threads_take_turns_to_change_the_limit(monkeypatch):
+    monkeypatch.setattr("facebench.threads._allowed", lambda: 2)  # as if both asked at once
+    events = []
+
+    def call(caller):
+        def work(_):
+            events.append(caller)
+            time.sleep(0.1)
+            events.append(caller)
+
+        share_out(work, 2, least=1)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(call, "ab"))
+    assert "".join(events) in ("aaaabbbb", "bbbbaaaa")
 
 
 def test_linear_algebra_has_one_thread_only_while_work_is_shared():

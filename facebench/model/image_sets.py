@@ -92,7 +92,7 @@ class ImageSet:
             images = self._described(batch, chain("model", operations))
             if not result.size:
                 result = np.empty((len(self.positions), *images[0].shape))
-            result[start : start + len(batch)] = images
+            np.stack(images, out=result[start : start + len(batch)])
         return result
 
     def copied_rows(self, operations: Steps) -> Iterator[np.ndarray]:

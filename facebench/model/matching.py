@@ -79,7 +79,8 @@ class Matcher:
         """A column for each of `people`, with the classifier's own decision highest."""
         column = {label: index for index, label in enumerate(self.people)}
         classes = getattr(self.classifier, "classes_", sorted(self.people))
-        order = np.argsort([column[label] for label in classes])
+        place = {label: index for index, label in enumerate(classes)}
+        order = [place[label] for label in self.people]
         scores = self._own_scores(rows).take(order, axis=1).astype(np.float64, copy=False)
         if np.isnan(scores).any():
             raise FacebenchError(f"{self.step.kind.name} gave NaN scores")
