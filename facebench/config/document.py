@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -85,11 +84,7 @@ def read_document(path: Path) -> Node:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise FacebenchError(f"{path}: a config may have at most {MAX_BYTES:,} bytes")
-    return _document(content, path)
 
-
-@lru_cache(maxsize=32)  # Reading YAML is slow, and several configs may extend one.
-def _document(content: bytes, path: Path) -> Node:
     def origin(line: int) -> str:
         return f"{path}, line {line + 1}"
 
