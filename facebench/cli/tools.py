@@ -23,7 +23,7 @@ def fetch_orl(source: str | None, to: str | None) -> None:
 def list_kinds(plugins: tuple[str, ...]) -> None:
     """List the shipped studies, and every kind with its keys."""
     from facebench import catalog
-    from facebench.config.config import Config
+    from facebench.config.document import read_document
     from facebench.config.shipped import shipped_studies
     from facebench.model.plugins import load_plugins
     from facebench.model.registry import find_kind, kind_names
@@ -32,7 +32,7 @@ def list_kinds(plugins: tuple[str, ...]) -> None:
     load_plugins(plugins)
     click.echo("Studies")
     for name, path in shipped_studies().items():
-        sections = Config.open(path).document.plain()
+        sections = read_document(path).plain()
         figures = f" ({sections['reproduces']})" if sections.get("reproduces") else ""
         click.echo(f"  {name:17} {sections['title']}{figures}")
     groups = {
