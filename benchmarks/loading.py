@@ -117,7 +117,7 @@ def main(count: int) -> None:
         "The last columns are our time over the loop's. Only large images use a second thread.\n"
     )
     print(markdown_table(["Files", "Images", "Pillow loop", "One thread", "Two threads"], rows))
-    print(f"\n{markdown_table(['Work', 'Time', 'Further memory'], others)}")
+    print(f"\n{markdown_table(['Work', 'Time', 'Further memory'], others)}\n")
 
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ def roles(scale):
         times = duration(seconds), f"{memory:,.0f} MB", duration(ours), f"{theirs / ours:.2f}x"
         rows.append([f"`{protocol}`", f"{people:,}", *times])
     header = ["Split", "People", "Command", "Memory", "`fb.run`", "Speed against scikit-learn"]
-    print(markdown_table(header, rows))
+    print(markdown_table(header, rows), end="\n\n")
 
 
 if __name__ == "__main__":

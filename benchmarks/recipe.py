@@ -91,7 +91,7 @@ def print_costs(*parts):
         set_up()
         rows = [part() for part in parts]
     header = ["Task", "Time", "Release", "Speed-up", "Memory", "Release", "Model", "Release"]
-    print(METHOD, markdown_table(header, rows), sep="\n")
+    print(METHOD, markdown_table(header, rows), sep="\n", end="\n\n")
 
 
 def errors_on(data):
