@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from facebench.imaging.color import grey
-from facebench.imaging.operation import few_at_once
+from facebench.imaging.operation import for_every_few
 from facebench.imaging.resize import ROWS_AT_ONCE, resizing_matrix
 
 THUMBNAIL = (28, 24)  # height, width
@@ -53,10 +53,7 @@ def origins_of(images: np.ndarray) -> np.ndarray:
     """A row for each image of a stack."""
     if images.ndim == 4:
         return np.array([origin_of(image) for image in images])
-    count = few_at_once(images)
-    return np.concatenate(
-        [_origins(images[at : at + count]) for at in range(0, len(images), count)]
-    )
+    return for_every_few(_origins, images)
 
 
 def _origins(images: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:

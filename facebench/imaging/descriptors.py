@@ -43,7 +43,7 @@ class SmallDescriptor(ImageOperation):
             darkest = few.min(axis=(1, 2), keepdims=True).clip(max=0).astype(np.float32)
             return resized_stack(few, self.working_size) - darkest
 
-        small = for_every_few(shrunk, images).astype(np.float32, copy=False)
+        small = for_every_few(shrunk, images)
         return for_every_few(self._described, small).astype(images.dtype, copy=False)
 
 

@@ -14,7 +14,7 @@ from facebench.parameters import Whole, check_parameters
 
 WHITE = 255.0
 Seed = Whole | None
-_RUN = 8192
+_RUN = 8192  # OpenBLAS shares a dot product between threads from 10,000 terms on.
 
 
 def for_each(
@@ -43,7 +43,7 @@ def for_every_few(function: Callable[[np.ndarray], np.ndarray], images: np.ndarr
     """`function` of a few images at a time, joined. It must treat each image alone."""
     count = few_at_once(images)
     first = function(images[:count])
-    result = np.empty((len(images), *first.shape[1:]), images.dtype)
+    result = np.empty((len(images), *first.shape[1:]), first.dtype)
     result[:count] = first
     for start in range(count, len(images), count):
         result[start : start + count] = function(images[start : start + count])

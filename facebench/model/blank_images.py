@@ -17,10 +17,11 @@ def structure(images: np.ndarray) -> np.ndarray:
     What noise could reach by chance is taken off. So a face has about a half, noise has less than
     0, and a blank image has -inf.
     """
-    return for_every_few(_structure, grey(images).astype(np.float64, copy=False))
+    return for_every_few(_structure, images)
 
 
 def _structure(images: np.ndarray) -> np.ndarray:
+    images = grey(images).astype(np.float64, copy=False)
     count, height, width = images.shape
     down, across = _averages(height), _averages(width)
     centred = images - images.mean(axis=(1, 2), keepdims=True)
