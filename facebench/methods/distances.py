@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 BLOCK = 2**24  # floats of working memory for one block of probes: 128 MB
-CACHED = 2**15  # floats in an array that, with one like it, stays in a core's own cache
 # A squared distance this far below the squared lengths has lost six digits to cancellation.
 CANCELLED = 1e-6
 

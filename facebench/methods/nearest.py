@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 from facebench.methods.chi_square import ROUGH, chi_squares, chosen_chi_squares, totals
 from facebench.methods.classifier import Classifier
 from facebench.methods.distances import (
-    CACHED,
     cosines,
     in_blocks,
     reciprocal_or_zero,
@@ -18,6 +17,8 @@ from facebench.methods.distances import (
     squared_lengths,
 )
 from facebench.methods.scatter import class_averages
+
+CACHED = 2**15  # floats in an array that, with one like it, stays in a core's own cache
 
 Metric = Literal["euclidean", "cosine", "chi_square"]
 Comparison = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from facebench.errors import FacebenchError
-from facebench.methods import chi_square, distances
+from facebench.methods import chi_square, distances, nearest
 from facebench.methods.nearest import NearestMean, NearestNeighbor
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -65,7 +65,7 @@ def test_blocks_do_not_change_scores(kind, metric, monkeypatch):
     fitted = kind(metric).fit(X, y)
     whole = fitted.class_scores(probes)
     monkeypatch.setattr(distances, "BLOCK", 10)
-    monkeypatch.setattr(distances, "CACHED", 12)
+    monkeypatch.setattr(nearest, "CACHED", 12)
     monkeypatch.setattr(chi_square, "CACHED_BYTES", 96)
     assert_allclose(fitted.class_scores(probes), whole, atol=1e-12)
 
@@ -78,7 +78,8 @@ def test_small_distances_between_long_vectors_are_exact(kind):
 
 @pytest.mark.parametrize("features", [2, 200])
 @pytest.mark.parametrize("is_sorted", [True, False])
-def test_many_short_rows_and_few_long_ones_both_keep_small_distances(features, is_sorted):
+def test_short_and_long_rows_keep_small_distances(features, is_sorted, monkeypatch):
+    monkeypatch.setattr(nearest, "CACHED", 12)  # The people are then taken in two parts.
     generator = np.random.default_rng(0)
     X = generator.normal(size=(60, features)) + 1e9 * (np.arange(60) % 2)[:, None]
     y = np.arange(60) // 3 if is_sorted else np.arange(60) % 20
