@@ -107,11 +107,11 @@ def _each_prepared(
     """In order. Once large images have been met, several are taken at a time."""
     start, pixels = 0, 0
     while start < len(names):
-        # Alignment's networks serve one image at a time.
-        is_shared = pixels >= _LARGE_PIXELS and not preparation.align
-        count = min(_MOST_TOGETHER, max(1, _PIXELS_TOGETHER // pixels)) if is_shared else 1
+        count = 1  # Alignment's networks serve one image at a time.
+        if pixels >= _LARGE_PIXELS and not preparation.align:
+            count = min(_MOST_TOGETHER, max(1, _PIXELS_TOGETHER // pixels))
         batch = [(pictures[at], names[at]) for at in range(start, min(start + count, len(names)))]
-        loaded = _together(batch, preparation) if is_shared else [_prepared(*batch[0], preparation)]
+        loaded = _together(batch, preparation) if count > 1 else [_prepared(*batch[0], preparation)]
         pixels = max(pixels, *(shape[0] * shape[1] for *_, shape in loaded))
         start += count
         yield from loaded

@@ -77,7 +77,6 @@ class Matcher:
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """A column for each of `people`, with the classifier's own decision highest."""
-        column = {label: index for index, label in enumerate(self.people)}
         classes = getattr(self.classifier, "classes_", sorted(self.people))
         place = {label: index for index, label in enumerate(classes)}
         order = [place[label] for label in self.people]
@@ -85,6 +84,7 @@ class Matcher:
         if np.isnan(scores).any():
             raise FacebenchError(f"{self.step.kind.name} gave NaN scores")
         if not hasattr(self.classifier, "class_scores"):
+            column = {label: index for index, label in enumerate(self.people)}
             decided = np.array([column[label] for label in self.classifier.predict(rows.copy())])
             differs = scores.argmax(axis=1) != decided
             best = scores.max(axis=1)[differs]
