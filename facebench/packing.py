@@ -19,9 +19,9 @@ DAMAGED = (
 )
 
 
-def pack(values: Any, path: Path) -> None:
+def pack(values: Any, path: Path, private: bool = False) -> None:
     """Write the file whole or not at all."""
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with replacing(path, private) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         write_values(archive, values)
 
 

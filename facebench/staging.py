@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from facebench.errors import FacebenchError
+from facebench.files import locked
 
 OWN_FOLDER = ".facebench"
 
@@ -28,13 +27,8 @@ class StagedFolder:
             raise FacebenchError(f"{self.path} is a file; choose a folder")
         made = [each for each in self.own.parents if not each.exists()]
         self.own.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.own / "lock").acquire(blocking=False)
-        except Timeout:
-            raise FacebenchError(
-                f"another run is writing to {self.path}; wait for it, or choose another --out"
-            ) from None
-        with lock:
+        refusal = f"another run is writing to {self.path}; wait for it, or choose another --out"
+        with locked(self.own / "lock", refusal):
             try:
                 self._settle()
                 yield

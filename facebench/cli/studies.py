@@ -1,7 +1,5 @@
 """The commands that run and redraw studies."""
 
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,23 +38,15 @@ def run(
 
     With several, --out gets a folder for each.
     """
-    from facebench.report.drawing import drawer
+    from facebench.api.run import carry_out, plan_all
 
-    with drawer(with_helper=not dry_run and _has_time_to_spare()) as figures:
-        from facebench.api.run import carry_out, plan_all
-
-        plans = plan_all(configs, data, out, settings, plugins)
-        if dry_run:
-            click.echo("\n\n".join(map(_planned_text, plans)))
-            return
-        for number, saved in enumerate(carry_out(plans, jobs, scheduler, not no_cache, figures)):
-            click.echo("\n" * bool(number), nl=False)
-            show_results(saved.folder)
-
-
-def _has_time_to_spare() -> bool:
-    """Whether a second core can load Matplotlib while this one loads scikit-learn."""
-    return (os.cpu_count() or 1) > 1 and "sklearn" not in sys.modules
+    plans = plan_all(configs, data, out, settings, plugins)
+    if dry_run:
+        click.echo("\n\n".join(map(_planned_text, plans)))
+        return
+    for number, saved in enumerate(carry_out(plans, jobs, scheduler, not no_cache)):
+        click.echo("\n" * bool(number), nl=False)
+        show_results(saved.folder)
 
 
 def _planned_text(plan: "Plan") -> str:

@@ -55,20 +55,18 @@ def list_kinds(plugins: tuple[str, ...]) -> None:
 @click.option("--clear", is_flag=True, help="Delete all of these. Downloads stay.")
 def cache(clear: bool) -> None:
     """Show or clear the cached work, face crops and embeddings. FACEBENCH_CACHE moves it."""
+    from facebench.cache import CROPS, EMBEDDINGS, OUTCOMES
     from facebench.files import cache_folder
-    from facebench.networks.cache import CROPS, EMBEDDINGS
-    from facebench.running.cache import entries, limit_in_bytes
 
-    sizes = {path: status.st_size for path, status in entries().items()}
-    for path in sizes if clear else ():
-        path.unlink(missing_ok=True)
-
-    def show(place: object, count: int, size: int, limit: float) -> None:
-        summary = f"{count:,} entries, {size / 1e6:,.1f} MB (the limit is {limit / 1e9:g} GB)"
-        click.echo(f"{place}: {'cleared ' * clear}{summary}")
-
-    show(cache_folder(), len(sizes), sum(sizes.values()), limit_in_bytes())
-    for kept in (CROPS, EMBEDDINGS):
-        show(f"Face {kept.name}, which are biometric data", *kept.usage(), kept.most_bytes)
+    titles = (
+        (str(cache_folder()), OUTCOMES),
+        ("Face crops, which are biometric data", CROPS),
+        ("Face embeddings, which are biometric data", EMBEDDINGS),
+    )
+    for title, kept in titles:
+        sizes = [entry.size for entry in kept.entries()]
+        usage = f"{len(sizes):,} entries, {sum(sizes) / 1e6:,.1f} MB"
         if clear:
             kept.clear()
+            usage = f"cleared {usage}"
+        click.echo(f"{title}: {usage} (the limit is {kept.limit / 1e9:g} GB)")

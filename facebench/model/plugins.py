@@ -6,11 +6,13 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from facebench.digests import content_digest, digest
 from facebench.errors import METHOD_ERRORS, FacebenchError, described
-from facebench.files import content_digest, digest, user_path
-from facebench.model.registry import plugin_of, registered
+from facebench.files import user_path
+from facebench.model.registry import registered
 
 Plugins = str | Path | Iterable[str | Path]
 
@@ -31,7 +33,8 @@ def load_plugins(paths: Plugins) -> None:
         new = [name for name, kind in registered.items() if kind is not before.get(name)]
         if not new:
             raise FacebenchError(f'{path} registers nothing; use @facebench.register("name")')
-        plugin_of.update(dict.fromkeys(new, path.resolve()))
+        for name in new:
+            registered[name] = replace(registered[name], plugin=path.resolve())
 
 
 @contextmanager
@@ -56,4 +59,5 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 def plugin_digest(name: str) -> str:
     """Of the file that registered this kind. Empty if no file did."""
-    return digest([bytes.fromhex(content_digest(plugin_of[name]))]) if name in plugin_of else ""
+    plugin = registered[name].plugin if name in registered else None
+    return digest([bytes.fromhex(content_digest(plugin))]) if plugin else ""

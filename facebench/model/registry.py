@@ -3,7 +3,6 @@
 import inspect
 from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
-from pathlib import Path
 from typing import Any
 
 from facebench import catalog
@@ -16,7 +15,6 @@ ENTRY_POINTS = "facebench.kinds"
 _KNOWN_AS = {"pca": "eigenfaces", "lda": "fisherfaces", "knn": "nearest_neighbor"}
 
 registered: dict[str, Kind] = {}
-plugin_of: dict[str, Path] = {}  # the file behind each kind that `load_plugins` brought
 
 
 def register(name: str, maker: Any = None, *, color: bool = False, batch: bool = False) -> Any:
@@ -43,7 +41,6 @@ def register(name: str, maker: Any = None, *, color: bool = False, batch: bool =
     if batch and Role.RANDOM in kind.roles:
         raise FacebenchError(f"'{name}' takes a generator, which is for one image, not a batch")
     registered[name] = kind
-    plugin_of.pop(name, None)
     return maker
 
 
@@ -67,7 +64,7 @@ def find_kind(name: str) -> Kind:
 
 @cache
 def _built_in(name: str) -> Kind:
-    return Kind(name, catalog.imported(catalog.STEPS[name]))
+    return Kind(name, catalog.imported(catalog.STEPS[name]), is_built_in=True)
 
 
 @cache

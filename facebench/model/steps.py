@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from facebench import catalog
+from facebench.digests import outside_code_digest
 from facebench.errors import FacebenchError
 from facebench.imaging.operation import Augmentation, ImageOperation, RandomOperation
 
@@ -35,6 +35,15 @@ class Kind:
     maker: Any  # a class, a configured estimator, or a function of one image
     color: bool = False  # whether that function is given RGB
     batch: bool = False  # whether it is given many images at once
+    is_built_in: bool = False
+    plugin: Path | None = None  # the file that registered it
+
+    def depends_on(self) -> object:
+        if self.is_built_in:
+            return self.name
+        code = outside_code_digest(getattr(self.declared_in, "__module__", None) or "", self.plugin)
+        # A plug-in's files say all, and its pickle would differ from one process to the next.
+        return self.name, self.color, self.batch, code, None if self.plugin else self.maker
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -62,10 +71,6 @@ class Kind:
             return {Role.DESCRIPTOR if self.maker.is_descriptor else Role.IMAGE}
         by_method = {"transform": Role.TRANSFORMER, "predict": Role.CLASSIFIER}
         return {role for method, role in by_method.items() if hasattr(self.maker, method)}
-
-    @property
-    def is_built_in(self) -> bool:
-        return self.name.partition(":")[0] in catalog.STEPS
 
     @property
     def declared_in(self) -> Any:
@@ -112,6 +117,9 @@ class Step:
     def make(self) -> Any:
         return self.kind.make(self.parameters)
 
+    def depends_on(self) -> object:
+        return self.kind, sorted(self.parameters.items()), self.files()
+
     def plain(self) -> dict[str, Any]:
         return {"kind": self.kind.name, **self.parameters}
 
@@ -119,10 +127,12 @@ class Step:
         """As an augmentation: a step for each copy that it makes."""
         if Role.AUGMENTATION not in self.kind.roles:
             return [self]
-        return [
-            Step(Kind(f"{self.kind.name}:{type(each).__name__}", type(each)), each.get_params())
-            for each in self.make().operations()
-        ]
+        copies = []
+        for operation in self.make().operations():
+            name = f"{self.kind.name}:{type(operation).__name__}"
+            kind = replace(self.kind, name=name, maker=type(operation))
+            copies.append(Step(kind, operation.get_params()))
+        return copies
 
     def at_scale(self, factor: float) -> "Step":
         """As an image operation: the same effect on images that are `factor` times as wide."""
@@ -132,9 +142,15 @@ class Step:
         return Step(self.kind, {name: scaled[name] for name in self.kind.defaults})
 
     def files(self) -> list[Path]:
-        """The files and folders that its parameters name, whose content is part of what it does."""
+        """The files and folders that it reads.
+
+        They are those that its parameters name, and then any that its estimator's `files` adds.
+        """
         values = list((self.kind.defaults | self.parameters).values())
-        return list(_paths_among(values, in_text=not self.kind.is_built_in))
+        paths = list(_paths_among(values, in_text=not self.kind.is_built_in))
+        if callable(getattr(self.kind.maker, "files", None)):
+            paths += map(Path, self.make().files())
+        return list(dict.fromkeys(paths))
 
     @property
     def learns(self) -> bool:
@@ -149,12 +165,16 @@ def plain_steps(steps: Steps) -> list[dict[str, Any]]:
 
 
 def _paths_among(value: Any, in_text: bool) -> Iterator[Path]:
-    """A plug-in may take a file's name as plain text."""
-    if isinstance(value, Path) or (in_text and isinstance(value, str) and os.path.isfile(value)):  # noqa: PTH113
+    if isinstance(value, Path) or (in_text and isinstance(value, str) and _names_a_path(value)):
         yield Path(value)
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _paths_among(item, in_text)
+
+
+def _names_a_path(text: str) -> bool:
+    """A plug-in may take a path as plain text. An empty one, "." or "/" is more likely a symbol."""
+    return bool(Path(text).name) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
 
 
 # Users' functions get a copy, which they may change in place.

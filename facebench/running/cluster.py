@@ -12,9 +12,8 @@ import dask
 from distributed import Client, KilledWorker, as_completed
 from threadpoolctl import threadpool_limits
 
+from facebench.digests import source_digest, versions
 from facebench.errors import FacebenchError, described
-from facebench.networks.runtime import opencv_version
-from facebench.running.code_digests import scoring_code, versions
 from facebench.running.job import DIED, Finished, Job, Jobs, Result, Workspace, work
 from facebench.study.datasets import Dataset
 
@@ -110,12 +109,12 @@ def _use_one_thread() -> None:
 
 
 def _code() -> dict[str, str]:
-    return versions() | {"facebench's source": scoring_code()[:12], "OpenCV": opencv_version()}
+    return versions() | {"facebench's source": source_digest()[:12]}
 
 
 def _check_code(expected: dict[str, str]) -> None:
     for name, found in _code().items():
-        if found and expected[name] and found != expected[name]:  # OpenCV is optional.
+        if found != expected.get(name, found):  # Some libraries are optional.
             raise FacebenchError(
                 f"a worker has {name} {found}, and this machine {expected[name]}; "
                 "install the same versions everywhere"

@@ -3,21 +3,15 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from pathlib import Path
 
-from facebench.data.faces import Faces
-from facebench.errors import FacebenchError
-from facebench.files import content_digest, digest
-from facebench.model.steps import Step
+from facebench.cache import OUTCOMES, is_caching
+from facebench.digests import digest
 from facebench.progress import progress
-from facebench.protocols.splits import Split
 from facebench.results.outcome import Arrays, Outcome
-from facebench.results.scores_file import ScoresWriter, reading_scores
-from facebench.running.cache import Cache
-from facebench.running.code_digests import foreign_code, scoring_code
+from facebench.results.scores_file import ScoresWriter
 from facebench.running.job import Job, Result, Task, Workers
 from facebench.running.scheduling import FitCount, divided, whole_jobs
 from facebench.study.study import Study
@@ -25,7 +19,6 @@ from facebench.study.trial import Trial
 
 log = logging.getLogger("facebench")
 
-LARGE_BYTES = 8 << 20  # Scores this large are kept once, in the results folder.
 NOTHING_TO_TEST = (
     "nothing is left to test: every test image copies a training image, "
     "or shows a person whom the model does not know"
@@ -35,9 +28,7 @@ NOTHING_TO_TEST = (
 @dataclass
 class Engine:
     study: Study[Trial]
-    cache: Cache
     vectors: dict[int, Arrays] = field(default_factory=dict)  # by trial, for figures
-    _large_keys: list[str] = field(default_factory=list)
 
     def run(self, workers: Workers, scores: ScoresWriter) -> None:
         total = sum(trial.repeats for trial in self.study.trials)
@@ -48,43 +39,26 @@ class Engine:
                 scores.fail(task.position, result)
                 continue
             outcome = self._without_vectors(task, result)
-            self.cache.put(self._key(task, repeat), outcome.plain())
-            self._save(task, repeat, outcome, scores)
-        self.cache.trim()
+            OUTCOMES.put(self._key(task, repeat), outcome.plain())
+            scores.add(task.position, repeat, outcome)
         log.info("Computed %d result(s), and reused %d from the cache.", computed, total - computed)
-
-    def refer_to(self, scores_file: Path) -> None:
-        """Now that the results are in place, let large entries point there."""
-        for key in self._large_keys:
-            self.cache.put(key, {"held_in": scores_file.resolve()})
 
     @cached_property
     def trial_keys(self) -> list[str]:
         """For each trial, a digest of all that its scores depend on. Labels do not count."""
-        kind_code, file_digest, of_model = cache(foreign_code), cache(content_digest), cache(digest)
-
-        @cache
-        def step_code(step: Step) -> str:
-            return digest(kind_code(step.kind), [file_digest(file) for file in step.files()])
-
-        @cache
-        def of_split(split: Split) -> str:
-            files = (value for value in vars(split).values() if isinstance(value, Path))
-            return digest(split, [file_digest(file) for file in files])
-
-        @cache
-        def of_faces(faces: Faces) -> str:
-            return digest(faces.checksum, faces.names.tolist())
+        once = cache(digest)
 
         def key(trial: Trial) -> str:
-            data = (of_faces(self.study.datasets.sample(trial)), trial.data.people, trial.seed)
-            settings = (of_split(trial.split), trial.degrade, of_model(trial.model), trial.angle_to)
-            return digest(scoring_code(), data, settings, *map(step_code, sorted(trial.steps)))
+            faces = self.study.datasets.sample(trial)
+            data = (faces.checksum, faces.names, trial.data.people, trial.seed)
+            return digest(
+                data, *map(once, (trial.split, trial.degrade, trial.model, trial.angle_to))
+            )
 
         return [key(trial) for trial in self.study.trials]
 
-    def _key(self, task: Task, repeat: int) -> str:
-        return digest(self.trial_keys[task.position], repeat) if self.cache.is_on else ""
+    def _key(self, task: Task, repeat: int) -> object:
+        return (self.trial_keys[task.position], repeat) if is_caching() else None
 
     def _unfinished(self, job: Job, scores: ScoresWriter) -> Job:
         """Save the job's cached outcomes, and give what is left of it."""
@@ -93,17 +67,12 @@ class Engine:
             if task.shows_vectors or (outcome := self._cached(self._key(task, job.repeat))) is None:
                 missing.append(task)
             else:
-                self._save(task, job.repeat, outcome, scores)
-        return job._replace(tasks=missing, may_cache=self.cache.is_on)
+                scores.add(task.position, job.repeat, outcome)
+        return job._replace(tasks=missing, may_cache=is_caching())
 
-    def _cached(self, key: str) -> Outcome | None:
-        if (entry := self.cache.get(key)) is None:
-            return None
-        if "held_in" not in entry:
-            return Outcome.from_plain(entry)
-        with suppress(FacebenchError, OSError), reading_scores(Path(entry["held_in"])) as scores:
-            return scores.with_key(key)
-        return None
+    def _cached(self, key: object) -> Outcome | None:
+        entry = OUTCOMES.get(key)
+        return entry and Outcome.from_plain(entry)
 
     def _results(self, jobs: list[Job], workers: Workers) -> Iterator[tuple[Task, int, Result]]:
         """Each task's repeat, in no fixed order, once all of its folds are in."""
@@ -129,12 +98,6 @@ class Engine:
         if "vectors/images" in exhibits:
             self.vectors[task.position] = {"vectors/images": exhibits.pop("vectors/images")}
         return replace(outcome, exhibits=exhibits)
-
-    def _save(self, task: Task, repeat: int, outcome: Outcome, scores: ScoresWriter) -> None:
-        key = self._key(task, repeat) if outcome.scores.nbytes > LARGE_BYTES else ""
-        scores.add(task.position, repeat, outcome, key)
-        if key:
-            self._large_keys.append(key)
 
 
 def _pooled(parts: dict[int, Result]) -> Result:

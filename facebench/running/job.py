@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from facebench.cache import caching
 from facebench.errors import METHOD_ERRORS, described
 from facebench.model.comparing import learns
 from facebench.model.image_memory import ImageMemory
@@ -14,7 +15,6 @@ from facebench.model.leaving_out import LeftOut
 from facebench.model.model import Model
 from facebench.model.recipe import Candidates, Ensemble, Recipe
 from facebench.model.training import Trainer
-from facebench.networks.cache import caching
 from facebench.protocols.folds import Fold
 from facebench.randomness import Draw
 from facebench.results.outcome import Outcome
