@@ -21,12 +21,7 @@ class _Convolution(Degradation):
         raise NotImplementedError
 
     def _transform(self, images: np.ndarray) -> np.ndarray:
-        if images.ndim == 3:
-            return convolved(images, self.psf(), self.border)
-        result = np.empty(images.shape)
-        for channel in range(3):
-            result[..., channel] = self._transform(images[..., channel])
-        return result
+        return convolved(images, self.psf(), self.border)
 
 
 class Defocus(_Convolution):

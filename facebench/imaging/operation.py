@@ -14,7 +14,6 @@ from facebench.parameters import Whole, check_parameters
 
 WHITE = 255.0
 Seed = Whole | None
-_RUN = 8192  # OpenBLAS shares a dot product between threads from 10,000 terms on.
 
 
 def for_each(
@@ -34,14 +33,9 @@ def for_each(
     return stack
 
 
-def few_at_once(images: np.ndarray) -> int:
-    """How many images to take together: more would leave the processor's cache."""
-    return min(len(images), max(1, 2**16 // images[0].size))
-
-
 def for_every_few(function: Callable[[np.ndarray], np.ndarray], images: np.ndarray) -> np.ndarray:
     """`function` of a few images at a time, joined. It must treat each image alone."""
-    count = few_at_once(images)
+    count = max(1, 2**16 // images[0].size)  # More would leave the processor's cache.
     first = function(images[:count])
     result = np.empty((len(images), *first.shape[1:]), first.dtype)
     result[:count] = first
@@ -71,14 +65,6 @@ def require_non_negative(image: np.ndarray, kind: str) -> None:
             f"{kind} needs grey levels of 0 or more, not {image.min():.3g}: "
             "put it before standardize or tan_triggs"
         )
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _sum_of_squares(levels: np.ndarray) -> float:
-    """In runs too short for BLAS's threads, which would then spin on the cores that blur needs."""
-    whole = len(levels) - len(levels) % _RUN
-    runs, rest = levels[:whole].reshape(-1, _RUN), levels[whole:]
-    return np.vecdot(runs, runs).sum() + rest @ rest
 
 
 class ImageOperation(TransformerMixin, BaseEstimator):
@@ -133,7 +119,7 @@ class ImageOperation(TransformerMixin, BaseEstimator):
                 f"(n, height, width, 3), not {images.shape}"
             )
         # Any such level spoils the sum of squares, as does one too large to work with.
-        if not np.isfinite(_sum_of_squares(images.ravel())):
+        if not np.isfinite(np.vdot(images, images)):
             raise FacebenchError(f"{type(self).__name__} was given NaN or infinite grey levels")
         if self.needs_color:
             return rgb(images)

@@ -8,7 +8,6 @@ from scipy import integrate, ndimage
 from facebench.errors import FacebenchError
 from facebench.imaging import psf
 from facebench.imaging.blur import Defocus, GaussianBlur, Motion
-from facebench.imaging.convolution.strands import Strands
 
 angles = st.floats(-360, 360)
 sides = st.integers(1, 12)
@@ -111,21 +110,8 @@ def test_refuses_a_kernel_that_would_exhaust_memory(blur, images):
         blur.transform(images)
 
 
-@pytest.mark.parametrize("border", ["edge", "zero"])
-@pytest.mark.parametrize("shape", [(37, 50), (1, 6), (5, 1)], ids=str)
-def test_strands_in_every_direction_give_the_literal_sum(border, shape):
-    images = np.random.default_rng(0).uniform(-100, 255, (2, *shape))
-    strides = set()
-    for kernel in [psf.disk(3), *(psf.line(25, angle) for angle in range(1, 180, 4))]:
-        strands = Strands.cheapest(kernel, shape[1])
-        strides.add(strands.stride - strands.margins[1] * 2 - shape[1])
-        expected = [literally_blurred(image, kernel, border) for image in images]
-        assert_allclose(strands.filter(images.shape, border)(images), expected, atol=1e-9)
-    assert len(strides) > 10
-
-
 @pytest.mark.parametrize("blur", [GaussianBlur(3), Motion(9, 90), Motion(20, 45), Defocus(8)])
-def test_a_batch_taken_in_parts_gives_each_image_its_own_bits(blur):
+def test_a_batch_gives_each_image_its_own_bits(blur):
     images = np.random.default_rng(0).uniform(0, 255, (8, 150, 130))
     images[3] /= 1e6
     images[4] = images[4].round()
