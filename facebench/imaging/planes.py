@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import scipy
 
-from facebench.imaging.resize import resizing_matrix
+from facebench.imaging.resize import bicubic
 from facebench.parameters import Size
 
 
@@ -21,13 +21,8 @@ def within_range(result: np.ndarray, images: np.ndarray) -> np.ndarray:
 
 def resized_stack(images: np.ndarray, size: Size) -> np.ndarray:
     """In float32 at `size`, by Pillow's bicubic filter, with the overshoot clipped."""
-    (width, height), levels = size, images.astype(np.float32, copy=False)
-    small = levels
-    if small.shape[1] != height:
-        small = resizing_matrix(small.shape[1], height).T @ small
-    if small.shape[2] != width:
-        small = small @ resizing_matrix(small.shape[2], width)
-    return levels if small is levels else within_range(small, levels)
+    levels = images.astype(np.float32, copy=False)
+    return within_range(np.array([bicubic(image, size) for image in levels]), levels)
 
 
 def smoothed(images: np.ndarray, down: float, across: float) -> np.ndarray:
