@@ -27,13 +27,6 @@ Distance = Annotated[Positive, Field(le=0.5)]
 Copies = Annotated[Count, Field(le=32)]
 
 
-class _Symmetric(Augmentation):
-    @property
-    def is_symmetric(self) -> bool:
-        """Whether the copies of a mirror image are the mirror images of the copies."""
-        return True
-
-
 class Mirror(Augmentation):
     """One copy with left and right swapped."""
 
@@ -41,7 +34,7 @@ class Mirror(Augmentation):
         return [Flip()]
 
 
-class Shift(_Symmetric):
+class Shift(Augmentation):
     """Four copies, moved left, right, up and down by `fraction` of the width or height."""
 
     def __init__(self, fraction: Distance = 0.04) -> None:
@@ -52,7 +45,7 @@ class Shift(_Symmetric):
         return [Warp(right=step) for step in steps] + [Warp(down=step) for step in steps]
 
 
-class Scale(_Symmetric):
+class Scale(Augmentation):
     """One copy for each of `factors`, magnified about the centre."""
 
     def __init__(self, factors: Annotated[tuple[Factor, ...], _FEW] = (0.92, 1.08)) -> None:
@@ -68,15 +61,11 @@ class Rotate(Augmentation):
     def __init__(self, degrees: Annotated[tuple[Degrees, ...], _FEW] = (-8, 8)) -> None:
         self.degrees = degrees
 
-    @property
-    def is_symmetric(self) -> bool:
-        return sorted(self.degrees) == sorted(-degrees for degrees in self.degrees)
-
     def _operations(self) -> list[ImageOperation]:
         return [Warp(degrees=degrees) for degrees in self.degrees]
 
 
-class Yaw(_Symmetric):
+class Yaw(Augmentation):
     """Two copies that mimic a head turned left and right: the middle moves by `fraction`."""
 
     def __init__(self, fraction: Annotated[Positive, Field(le=0.2)] = 0.1) -> None:
@@ -86,7 +75,7 @@ class Yaw(_Symmetric):
         return [Turn(-self.fraction), Turn(self.fraction)]
 
 
-class Shade(_Symmetric):
+class Shade(Augmentation):
     """Two copies, lit from the left and from the right: the far edge is `ratio` times darker."""
 
     def __init__(self, ratio: Annotated[Number, Field(gt=1, le=1000)] = 8) -> None:
@@ -96,7 +85,7 @@ class Shade(_Symmetric):
         return [SideLight(1 / self.ratio), SideLight(self.ratio)]
 
 
-class Blur(_Symmetric):
+class Blur(Augmentation):
     """One Gaussian-blurred copy for each of `widths`: sigma as a fraction of the image's size."""
 
     def __init__(self, widths: Annotated[tuple[Width, ...], _FEW] = (0.035,)) -> None:
@@ -106,7 +95,7 @@ class Blur(_Symmetric):
         return [RelativeBlur(width) for width in self.widths]
 
 
-class Cover(_Symmetric):
+class Cover(Augmentation):
     """`copies` copies, each with up to `fraction` of the face hidden by a random block."""
 
     def __init__(self, copies: Copies = 6, fraction: Fraction = 0.36) -> None:
@@ -117,7 +106,7 @@ class Cover(_Symmetric):
         return [Block(self.fraction) for _ in range(self.copies)]
 
 
-class Grain(_Symmetric):
+class Grain(Augmentation):
     """`copies` copies, each as noisy as an exposure of `n_photons` photons."""
 
     def __init__(self, copies: Copies = 6, n_photons: Positive = 5e3) -> None:
