@@ -1,11 +1,10 @@
-"""Sensor noise. A colour image gets the noise of its grey form, so both are equally degraded."""
+"""Sensor noise. Each channel of a colour image draws its own, as a sensor's do."""
 
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from facebench.imaging.color import for_all_channels, luma
 from facebench.imaging.operation import (
     WHITE,
     Degradation,
@@ -23,7 +22,7 @@ class PhotonCounting(RandomOperation, Degradation):
     """Poisson noise from an exposure of `n_photons` photons an image, on average.
 
     Draws counts y ~ Poisson(n_photons x / sum(x)) (Yeom 2012) and returns y sum(x) / n_photons,
-    whose expectation is x. Nothing is clipped.
+    whose expectation is x. Nothing is clipped. The channels of a colour image share the photons.
     """
 
     def __init__(self, n_photons: Photons = 1e4, random_state: Seed = None) -> None:
@@ -32,17 +31,10 @@ class PhotonCounting(RandomOperation, Degradation):
 
     def _draw(self, image: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         require_non_negative(image, "photon_counting")
-        if image.ndim == 2:
-            return self._counted(image, generator)
-        brightness = luma(image)
-        hues = image / np.where(brightness > 0, brightness, 1)[:, :, None]
-        return hues * self._counted(brightness, generator)[:, :, None]
-
-    def _counted(self, brightness: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        total = brightness.sum()
+        total = image.sum()
         if total == 0:
-            return brightness
-        return generator.poisson(brightness / total * self.n_photons) * (total / self.n_photons)
+            return image
+        return generator.poisson(image / total * self.n_photons) * (total / self.n_photons)
 
 
 class GaussianNoise(RandomOperation, Degradation):
@@ -53,8 +45,8 @@ class GaussianNoise(RandomOperation, Degradation):
         self.random_state = random_state
 
     def _draw(self, image: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        noise = self.sigma * generator.standard_normal(image.shape[:2])
-        return clipped(image + for_all_channels(noise, image), image)
+        noise = self.sigma * generator.standard_normal(image.shape)
+        return clipped(image + noise, image)
 
 
 class SaltAndPepper(RandomOperation, Degradation):
@@ -66,7 +58,7 @@ class SaltAndPepper(RandomOperation, Degradation):
 
     def _draw(self, image: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         # From the two ends of one draw, so a larger fraction only adds to the spoilt pixels.
-        chance = generator.random(image.shape[:2])
+        chance = generator.random(image.shape)
         spoilt = image.copy()
         spoilt[chance < self.fraction / 2] = 0
         spoilt[chance >= 1 - self.fraction / 2] = WHITE

@@ -132,7 +132,7 @@ class ImageOperation(TransformerMixin, BaseEstimator):
 
 
 class Degradation(ImageOperation):
-    """Mimics a camera or a scene, and does the same to each channel of a colour image."""
+    """Mimics a camera or a scene, and keeps an image's colour."""
 
     is_degradation = True
     keeps_color = True
