@@ -27,6 +27,13 @@ Distance = Annotated[Positive, Field(le=0.5)]
 Copies = Annotated[Count, Field(le=32)]
 
 
+class _Symmetric(Augmentation):
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the copies of a mirror image are the mirror images of the copies."""
+        return True
+
+
 class Mirror(Augmentation):
     """One copy with left and right swapped."""
 
@@ -34,7 +41,7 @@ class Mirror(Augmentation):
         return [Flip()]
 
 
-class Shift(Augmentation):
+class Shift(_Symmetric):
     """Four copies, moved left, right, up and down by `fraction` of the width or height."""
 
     def __init__(self, fraction: Distance = 0.04) -> None:
@@ -45,7 +52,7 @@ class Shift(Augmentation):
         return [Warp(right=step) for step in steps] + [Warp(down=step) for step in steps]
 
 
-class Scale(Augmentation):
+class Scale(_Symmetric):
     """One copy for each of `factors`, magnified about the centre."""
 
     def __init__(self, factors: Annotated[tuple[Factor, ...], _FEW] = (0.92, 1.08)) -> None:
@@ -61,11 +68,15 @@ class Rotate(Augmentation):
     def __init__(self, degrees: Annotated[tuple[Degrees, ...], _FEW] = (-8, 8)) -> None:
         self.degrees = degrees
 
+    @property
+    def is_symmetric(self) -> bool:
+        return sorted(self.degrees) == sorted(-degrees for degrees in self.degrees)
+
     def _operations(self) -> list[ImageOperation]:
         return [Warp(degrees=degrees) for degrees in self.degrees]
 
 
-class Yaw(Augmentation):
+class Yaw(_Symmetric):
     """Two copies that mimic a head turned left and right: the middle moves by `fraction`."""
 
     def __init__(self, fraction: Annotated[Positive, Field(le=0.2)] = 0.1) -> None:
@@ -75,7 +86,7 @@ class Yaw(Augmentation):
         return [Turn(-self.fraction), Turn(self.fraction)]
 
 
-class Shade(Augmentation):
+class Shade(_Symmetric):
     """Two copies, lit from the left and from the right: the far edge is `ratio` times darker."""
 
     def __init__(self, ratio: Annotated[Number, Field(gt=1, le=1000)] = 8) -> None:
@@ -85,7 +96,7 @@ class Shade(Augmentation):
         return [SideLight(1 / self.ratio), SideLight(self.ratio)]
 
 
-class Blur(Augmentation):
+class Blur(_Symmetric):
     """One Gaussian-blurred copy for each of `widths`: sigma as a fraction of the image's size."""
 
     def __init__(self, widths: Annotated[tuple[Width, ...], _FEW] = (0.035,)) -> None:
@@ -95,7 +106,7 @@ class Blur(Augmentation):
         return [RelativeBlur(width) for width in self.widths]
 
 
-class Cover(Augmentation):
+class Cover(_Symmetric):
     """`copies` copies, each with up to `fraction` of the face hidden by a random block."""
 
     def __init__(self, copies: Copies = 6, fraction: Fraction = 0.36) -> None:
@@ -106,7 +117,7 @@ class Cover(Augmentation):
         return [Block(self.fraction) for _ in range(self.copies)]
 
 
-class Grain(Augmentation):
+class Grain(_Symmetric):
     """`copies` copies, each as noisy as an exposure of `n_photons` photons."""
 
     def __init__(self, copies: Copies = 6, n_photons: Positive = 5e3) -> None:

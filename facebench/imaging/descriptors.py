@@ -29,6 +29,11 @@ class SmallDescriptor(ImageOperation):
     def working_size(self) -> Size:
         raise NotImplementedError
 
+    @property
+    def mirror_order(self) -> np.ndarray | None:
+        """The order of an image's features that gives those of its mirror image, if one does."""
+        return None
+
     def _described(self, levels: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -67,6 +72,13 @@ class GradientOrientations(SmallDescriptor):
     @property
     def working_size(self) -> Size:
         return 4 * self.grid[0], 4 * self.grid[1]
+
+    @property
+    def mirror_order(self) -> np.ndarray | None:
+        if self.orientations % 2:  # Then a direction's reflection is not among them.
+            return None
+        maps = _reflected(self.orientations) + [self.orientations] * (self.brightness > 0)
+        return _mirror_order(maps, self.grid)
 
     def _described(self, levels: np.ndarray) -> np.ndarray:
         roots = np.sqrt(levels)
@@ -114,6 +126,14 @@ class Edges(SmallDescriptor):
     def working_size(self) -> Size:
         return self.size
 
+    @property
+    def mirror_order(self) -> np.ndarray:
+        maps = np.arange(self.orders * 2 * self.axes).reshape(self.orders, 2, self.axes)
+        mirrored = maps[:, :, -np.arange(self.axes)]
+        # The level axis is its own mirror image, but runs the other way: odd orders change sign.
+        mirrored[::2, :, 0] = maps[::2, ::-1, 0]
+        return _mirror_order(mirrored.ravel().tolist(), self.grid)
+
     def _described(self, levels: np.ndarray) -> np.ndarray:
         if self.sigma:
             levels = within_range(smoothed(levels, self.sigma, self.sigma), levels)
@@ -128,6 +148,16 @@ class Edges(SmallDescriptor):
             negative = np.subtract(positive, derivatives, out=derivatives)
             cells += [pooled(positive, self.grid), pooled(negative, self.grid)]
         return np.concatenate(cells, axis=1).reshape(len(levels), -1) ** self.power
+
+
+def _reflected(orientations: int) -> list[int]:
+    """What each direction becomes when left and right swap."""
+    return [(orientations // 2 - direction) % orientations for direction in range(orientations)]
+
+
+def _mirror_order(maps: list[int], grid: Grid) -> np.ndarray:
+    columns, rows = grid
+    return np.arange(len(maps) * rows * columns).reshape(-1, rows, columns)[maps, :, ::-1].ravel()
 
 
 def _by_direction(levels: np.ndarray, orientations: int) -> np.ndarray:

@@ -107,7 +107,7 @@ def test_each_order_of_edges_is_the_last_differentiated_again(axes, images):
 def test_a_mirror_image_has_the_same_edges_in_another_order(axes, images):
     edges = Edges((3, 4), (9, 12), power=1, orders=4, axes=axes)
     mirrored = edges.transform(images[:, :, ::-1])
-    assert_allclose(np.sort(edges.transform(images)), np.sort(mirrored), atol=1e-5)
+    assert_allclose(edges.transform(images)[:, edges.mirror_order], mirrored, atol=1e-5)
 
 
 def test_higher_orders_of_edges_do_not_depend_on_the_batch(orl):
