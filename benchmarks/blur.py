@@ -11,7 +11,7 @@ from scipy import ndimage
 from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
-from facebench.imaging.blur import Defocus, GaussianBlur, Motion
+from facebench import Defocus, GaussianBlur, Motion
 
 HEADING = """\
 ## Blur

@@ -1,15 +1,18 @@
-"""Descriptors of an image's gradients: each gives a row of non-negative features on a grid."""
+"""Descriptors of a small copy of an image: its gradients, its edges, and cues to its state."""
 
-from math import pi
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+from math import comb, pi
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from facebench.imaging.cells import Grid
-from facebench.imaging.derivatives import along_axes, partial_derivatives, slopes
-from facebench.imaging.operation import ImageOperation, for_every_few
-from facebench.imaging.planes import pooled, resized_stack, smoothed, within_range
+from facebench.imaging.blur import smoothed
+from facebench.imaging.geometry import resized_stack
+from facebench.imaging.operation import ImageOperation, for_every_few, within_range
+from facebench.imaging.patterns import Grid
 from facebench.parameters import Count, NonNegative, Positive, Size
 
 Side = Annotated[Count, Field(ge=2, le=512)]
@@ -17,6 +20,9 @@ Side = Annotated[Count, Field(ge=2, le=512)]
 _TINY = 1e-20  # It stands in for a divisor of zero.
 # arctan(t) = t pi / 4 + t (1 - t^2) p(t^2) between -1 and 1. These are p's, highest power first.
 _ARCTANGENT = (-0.00653542, 0.02620122, -0.05237624, 0.07935239, -0.11855605, 0.21459725)
+_CUE_SIGMAS = (0.5, 1, 2)
+_CUE_QUANTILES = np.array([0.1, 0.5, 0.9, 0.99])
+_LEAST_DETAIL = 1e-3  # Weaker detail than this share of the mean level counts as none.
 
 
 class SmallDescriptor(ImageOperation):
@@ -195,3 +201,77 @@ def _angles(down: np.ndarray, right: np.ndarray) -> np.ndarray:
 def _summing_to(total: float, values: np.ndarray) -> np.ndarray:
     rows = values.reshape(len(values), -1)
     return rows * (total / (rows.sum(axis=1, keepdims=True) + _TINY))
+
+
+class Cues(SmallDescriptor):
+    """The strength of fine, middling and coarse detail, from the flattest parts to the sharpest.
+
+    Twelve numbers: the logarithms of four quantiles of three differences of Gaussians. Noise
+    raises the low quantiles, blur lowers the fine band, and a block spreads the quantiles apart.
+    """
+
+    @property
+    def working_size(self) -> Size:
+        return 32, 48
+
+    def _described(self, levels: np.ndarray) -> np.ndarray:
+        levels = levels / (levels.mean(axis=(1, 2), keepdims=True) + 1e-20)
+        scales = [levels, *(smoothed(levels, sigma, sigma) for sigma in _CUE_SIGMAS)]
+        bands = np.stack([abs(fine - coarse) for fine, coarse in pairwise(scales)], axis=1)
+        ordered = np.sort(bands.reshape(-1, levels[0].size))
+        quantiles = ordered[:, (_CUE_QUANTILES * levels[0].size).astype(int)]
+        return np.log(quantiles + _LEAST_DETAIL).reshape(len(levels), -1)
+
+
+def pooled(images: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    """Means about the centre of each cell, with Gaussian weights whose deviation is half a cell."""
+    (height, width), (columns, rows) = images.shape[-2:], grid
+    return _soft_cells(height, rows).T @ images @ _soft_cells(width, columns)
+
+
+@lru_cache(maxsize=32)
+def _soft_cells(side: int, cells: int) -> np.ndarray:
+    pixel_centres, cell_centres = (np.arange(side) + 0.5) * cells / side, np.arange(cells) + 0.5
+    weights = np.exp(-0.5 * ((pixel_centres[:, None] - cell_centres) / 0.5) ** 2)
+    weights[weights < 1e-12] = 0  # Products of such tails would be subnormal, which is slow.
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+def slopes(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Downwards, and to the right."""
+    return _slope(images, axis=1), _slope(images, axis=2)
+
+
+def partial_derivatives(images: np.ndarray, orders: int) -> Iterator[np.ndarray]:
+    """Those of each order in turn. In each, `[:, i]` was differentiated i times downwards."""
+    partials = [images]
+    for _ in range(orders):
+        partials = [*(_slope(each, axis=2) for each in partials), _slope(partials[-1], axis=1)]
+        yield np.stack(partials, axis=1)
+
+
+def along_axes(partials: np.ndarray, axes: int) -> np.ndarray:
+    """The derivative of that order along each of `axes` lines, of which the first is level."""
+    n, count, height, width = partials.shape
+    derivatives = _steering(count - 1, axes) @ partials.reshape(n, count, -1)
+    return derivatives.reshape(n, axes, height, width)
+
+
+@cache
+def _steering(order: int, axes: int) -> np.ndarray:
+    """For each axis, the terms of (cos d/dx + sin d/dy) to the power of `order`."""
+    angles = pi * np.arange(axes) / axes
+    cos, sin = np.cos(angles).round(12), np.sin(angles)  # A right angle's cosine must be zero.
+    terms = [comb(order, i) * cos ** (order - i) * sin**i for i in range(order + 1)]
+    return np.column_stack(terms).astype(np.float32)
+
+
+def _slope(images: np.ndarray, axis: int) -> np.ndarray:
+    slope, step = np.empty(images.shape, images.dtype), images.shape[2] if axis == 1 else 1
+    # As one long run, which is much faster. What wraps round the edges is then replaced.
+    flat = images.ravel()
+    np.subtract(flat[2 * step :], flat[: -2 * step], out=slope.ravel()[step:-step])
+    edges, values = slope.swapaxes(1, axis), images.swapaxes(1, axis)
+    edges[:, 0] = 2 * (values[:, 1] - values[:, 0])
+    edges[:, -1] = 2 * (values[:, -1] - values[:, -2])
+    return slope

@@ -9,9 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from facebench.errors import FacebenchError
-from facebench.imaging.color import luma
-from facebench.imaging.operation import ImageOperation, for_each
-from facebench.imaging.resize import resized
+from facebench.imaging.operation import luma
+from facebench.imaging.operation import ImageOperation
+from facebench.imaging.operation import for_each
+from facebench.imaging.geometry import resized
 from facebench.networks.cache import EMBEDDINGS, key_of
 from facebench.networks.published import SFACE, Published, network_file, sha256_of
 from facebench.networks.runtime import opencv

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-from facebench.imaging.alterations import RelativeBlur, Warp
-from facebench.imaging.augment import Blur, Cover, Grain, Mirror, Rotate, Scale, Shade, Shift, Yaw
-from facebench.imaging.resize import Resize
+from facebench import Blur, Cover, Grain, Mirror, Resize, Rotate, Scale, Shade, Shift, Yaw
+from facebench.imaging.augment import RelativeBlur, Warp
 
 
 def copies(augmentation, image):

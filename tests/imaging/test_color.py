@@ -3,11 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-import facebench as fb
-from facebench.imaging.blur import Defocus
-from facebench.imaging.color import grey, rgb
-from facebench.imaging.displacement import Misalign, Turbulence
-from facebench.imaging.operation import ImageOperation
+from facebench import Defocus, GaussianNoise, Misalign, PhotonCounting, SaltAndPepper, Turbulence
+from facebench.imaging.operation import ImageOperation, grey, rgb
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
@@ -32,7 +29,7 @@ def test_a_colour_image_is_degraded_as_much_as_its_grey_form(operation):
 
 
 @pytest.mark.parametrize(
-    "noise", [fb.GaussianNoise(20), fb.PhotonCounting(1e5), fb.SaltAndPepper(0.3)], ids=repr
+    "noise", [GaussianNoise(20), PhotonCounting(1e5), SaltAndPepper(0.3)], ids=repr
 )
 def test_noise_is_independent_between_channels(noise, drawn):
     [noisy] = drawn(noise, np.full((1, 100, 100, 3), [100, 120, 140]))
@@ -40,13 +37,13 @@ def test_noise_is_independent_between_channels(noise, drawn):
 
 
 def test_each_channel_gets_the_whole_sigma(drawn):
-    [noisy] = drawn(fb.GaussianNoise(20), np.full((1, 100, 100, 3), 128))
+    [noisy] = drawn(GaussianNoise(20), np.full((1, 100, 100, 3), 128))
     assert_allclose(noisy.std(axis=(0, 1)), 20, rtol=0.03)
 
 
 def test_the_channels_share_the_photons_by_their_brightness(drawn):
     image = np.full((1, 10, 10, 3), [20, 60, 120])
-    counts = drawn(fb.PhotonCounting(1e5), image) * 1e5 / image.sum()
+    counts = drawn(PhotonCounting(1e5), image) * 1e5 / image.sum()
     assert_allclose(counts, counts.round())
     assert_allclose(counts.sum(axis=(0, 1, 2)), [1e4, 3e4, 6e4], rtol=0.03)
 

@@ -4,12 +4,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import stats
 
-from facebench.errors import FacebenchError
-from facebench.imaging.damage import Jpeg, LowResolution
-from facebench.imaging.lighting import Lighting
-from facebench.imaging.noise import GaussianNoise, PhotonCounting, SaltAndPepper
-from facebench.imaging.occlusion import Occlusion
-from facebench.imaging.resize import Crop, Resize
+from facebench import (
+    Crop,
+    FacebenchError,
+    GaussianNoise,
+    Jpeg,
+    Lighting,
+    LowResolution,
+    Occlusion,
+    PhotonCounting,
+    Resize,
+    SaltAndPepper,
+)
 
 GREY = np.full((400, 6, 5), 100.0)
 

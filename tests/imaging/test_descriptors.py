@@ -5,10 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-from facebench.imaging.descriptors import Edges, GradientOrientations
-from facebench.imaging.lbp import LBP
-from facebench.imaging.lpq import LPQ
-from facebench.imaging.resize import Resize
+from facebench import LBP, LPQ, Edges, GradientOrientations, Resize
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
 
-from facebench.imaging.displacement import Misalign, Turbulence
+from facebench import Misalign, Turbulence
 
 
 def sources(operation, count, shape):

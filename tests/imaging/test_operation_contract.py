@@ -6,15 +6,19 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-import facebench as fb
-from facebench import catalog
-from facebench.errors import FacebenchError
-from facebench.imaging.blur import Defocus
-from facebench.imaging.color import grey, rgb
-from facebench.imaging.lighting import Lighting
-from facebench.imaging.occlusion import Occlusion
-from facebench.imaging.operation import Augmentation, RandomOperation
-from facebench.imaging.photometric import Standardize, TanTriggs
+from facebench import (
+    Defocus,
+    FacebenchError,
+    GaussianNoise,
+    Lighting,
+    Occlusion,
+    PhotonCounting,
+    SaltAndPepper,
+    Standardize,
+    TanTriggs,
+    catalog,
+)
+from facebench.imaging.operation import Augmentation, RandomOperation, grey, rgb
 
 KINDS = [catalog.imported(at)() for at in catalog.STEPS.values() if at.startswith("imaging.")]
 OPERATIONS = [
@@ -130,7 +134,7 @@ def test_random_state_settles_the_draws(operation, images):
 @every_operation
 def test_colour_is_kept_or_turned_grey(operation, images):
     if operation.keeps_color:
-        if not isinstance(operation, fb.GaussianNoise | fb.PhotonCounting | fb.SaltAndPepper):
+        if not isinstance(operation, GaussianNoise | PhotonCounting | SaltAndPepper):
             expected = rgb(applied(operation, images))
             np.testing.assert_allclose(applied(operation, rgb(images)), expected, atol=1e-9)
         red = rgb(images) * [1, 0.2, 0.2]

@@ -4,11 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from skimage.feature import local_binary_pattern
 
-from facebench.errors import FacebenchError
-from facebench.imaging.blur import Defocus
-from facebench.imaging.cells import cell_histograms
-from facebench.imaging.lbp import LBP
-from facebench.imaging.lpq import LPQ, decorrelating_axes
+from facebench import LBP, LPQ, Defocus, FacebenchError
+from facebench.imaging.patterns import cell_histograms, decorrelating_axes
 
 
 def fourier_parts(windows):

@@ -5,8 +5,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
 
-from facebench.errors import FacebenchError
-from facebench.imaging.photometric import Equalize, Standardize, TanTriggs, UnitSum
+from facebench import Equalize, FacebenchError, Standardize, TanTriggs, UnitSum
 
 
 def test_standardize_is_the_z_score(images):

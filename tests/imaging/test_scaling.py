@@ -3,12 +3,20 @@
 import numpy as np
 import pytest
 
-from facebench.errors import FacebenchError
-from facebench.imaging.blur import Defocus, GaussianBlur, Motion
-from facebench.imaging.damage import Jpeg, LowResolution
-from facebench.imaging.displacement import Misalign, Turbulence
-from facebench.imaging.noise import GaussianNoise, PhotonCounting, SaltAndPepper
-from facebench.imaging.resize import Resize
+from facebench import (
+    Defocus,
+    FacebenchError,
+    GaussianBlur,
+    GaussianNoise,
+    Jpeg,
+    LowResolution,
+    Misalign,
+    Motion,
+    PhotonCounting,
+    Resize,
+    SaltAndPepper,
+    Turbulence,
+)
 
 
 @pytest.mark.parametrize(
