@@ -12,7 +12,6 @@ from pathlib import Path
 from timing import best_time, duration, markdown_table
 
 import facebench as fb
-from facebench.report.figures import warm_up
 
 METHOD = """## Reports from saved results
 
@@ -52,13 +51,12 @@ def rows(size, settings):
     again = command("run", "pclda_blur", "--no-cache", "--out", "first", *settings)
     shutil.copytree("first", "second")
     for name, (line, work) in WORK.items():
-        seconds, in_python = command(*line.split()), best_time(work, repeats=1)
+        seconds, in_python = command(*line.split()), best_time(work, repeats=2)
         yield name, size, duration(seconds), duration(in_python), f"{again / seconds:.1f}x"
 
 
 if __name__ == "__main__":
     fb.fetch_orl()
-    warm_up()
     table = []
     for size, settings in SIZES.items():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):

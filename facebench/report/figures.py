@@ -1,6 +1,5 @@
 """Drawing a figure, and writing its files. No figure depends on another."""
 
-import io
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +41,3 @@ def write_figure(
 def draw(spec: FigureSpec, plan: ChartPlan | PicturePlan, study_title: str) -> Figure:
     canvas = chart(spec, plan) if isinstance(plan, ChartPlan) else _PICTURES[spec.kind](spec, plan)
     return canvas.finished(study_title if spec.title is None else spec.title)
-
-
-def warm_up() -> None:
-    """Do the imports and font loading that a first figure would wait for."""
-    with styled(FigureSpec("bars"), ""):
-        figure = Figure((1, 1))
-        figure.subplots().set(xticks=[0], yticks=[])
-        figure.text(0, 0, "$P_D$", parse_math=True)
-        for suffix in ("png", "pdf"):
-            figure.savefig(io.BytesIO(), format=suffix)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from facebench.report import display
-from facebench.report.drawing import Drawer
+from facebench.report.figures import write_figure
 from facebench.report.formats import TextTable, markdown
 from facebench.report.latex import latex
+from facebench.report.page import page
 from facebench.report.pivot import pivots
 from facebench.report.plans import Undrawable, omissions, plan
 from facebench.results.saved import Saved
@@ -15,17 +16,14 @@ from facebench.results.tables import csv_text
 from facebench.study.tables import COLUMN_INCHES
 
 
-def render(saved: Saved, folder: Path, drawer: Drawer | None = None) -> list[Path]:
-    """Write into `folder`, and give the figures' PNG files. A `drawer` has begun them already."""
-    from facebench.report.page import page  # Jinja then loads while the figures are drawn.
-
+def render(saved: Saved, folder: Path) -> list[Path]:
+    """Write into `folder`, and give the figures' PNG files."""
     layout, captions = saved.layout, {}
-    if drawer is None:
-        drawer = Drawer()
-        drawer.start(saved.folder, folder, len(layout.figures))
     for spec in layout.figures:
         with suppress(Undrawable):  # Its reason is among the omissions.
-            captions[spec.name] = plan(spec, saved).caption
+            planned = plan(spec, saved)
+            write_figure(spec, planned, layout, folder / "figures")
+            captions[spec.name] = planned.caption
     notes = [*layout.notes, *omissions(saved)]
     _export(display.measures_table(saved.summary, layout), folder / "summary", notes=notes)
     if not (averages := saved.table("averages")).empty:
@@ -37,11 +35,9 @@ def render(saved: Saved, folder: Path, drawer: Drawer | None = None) -> list[Pat
     files = {name: folder / "figures" / f"{name}.png" for name in captions}
 
     def png_of(name: str) -> bytes:
-        drawer.finish(saved.folder)
         return files[name].read_bytes()
 
     _write(folder / "report.html", page(saved, png_of, captions, notes))
-    drawer.finish(saved.folder)
     return list(files.values())
 
 
