@@ -9,7 +9,6 @@ import matplotlib as mpl
 import matplotlib.style
 from matplotlib.rcsetup import cycler
 
-from facebench.report.font import families
 from facebench.study.layout import FigureSpec
 from facebench.study.style import style_settings
 
@@ -74,7 +73,6 @@ _FIXED = {
 @contextmanager
 def styled(spec: FigureSpec, style: str) -> Iterator[None]:
     styles: list[Any] = ["default", _DEFAULTS]
-    styles += [] if style else [{"font.family": families()}]  # A style may want other weights.
     styles += [_FOR_PRINT] * bool(spec.width or spec.height)
     styles += [_FOR_A_COLUMN] * bool(spec.width and spec.width < NARROW)
     # Matplotlib warns of each letter that its font lacks, and draws a box for it.

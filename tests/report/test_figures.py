@@ -148,7 +148,7 @@ def test_long_labels_that_differ_at_the_end_stay_apart(run, drawn):
     assert [text.get_text()[-1] for text in legend.get_texts()] == ["1", "2"]
 
 
-def test_letters_beyond_the_cut_font_come_from_the_whole(copy, caplog):
+def test_greek_and_cyrillic_letters_are_drawn(copy, caplog):
     (path,) = fb.plot(copy, {"figures": {"kind": "bars", "x": "model", "title": "λ Ошибка"}})
     assert b"LastResort" not in path.with_suffix(".pdf").read_bytes()
     assert "findfont" not in caplog.text
