@@ -1,25 +1,33 @@
-"""A figure's grid of panels, with its title and legend.
+"""What all figures share: their style, their axes' ticks, and a grid of panels with its legend.
 
-It measures each label once and then places everything. Matplotlib's layout engines take several
-times as long, and cannot grow a figure to fit its labels.
+The grid measures each label once and then places everything, since Matplotlib's layout engines
+cannot grow a figure to fit its labels.
 """
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import ceil, log
+from statistics import median
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from facebench.report.fitting import wrapped
-from facebench.report.formats import printable
+from facebench.report.tables import printable
 from facebench.study.layout import FigureSpec
+from facebench.study.style import style_settings
 
 MAX_LABEL = 120  # letters
 # In inches:
@@ -28,6 +36,67 @@ LABELS = 0.5  # what an axis's labels usually take
 NARROWEST_PANEL = 1.5
 SMALLEST_AXES = 0.2
 COLOUR_BAR = 0.65
+
+FEW_VALUES = 7
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+# Okabe and Ito's palette and then Tol's, which stay distinct under colour blindness.
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555"),
+    *("#882255", "#999933", "#332288", "#44AA99", "#DDCC77"),
+)
+MARKERS = "os^DvPX*<>h"
+NARROW = 4.5  # inches
+
+_DEFAULTS = {
+    "font.size": 9,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 4,
+    "axes.labelpad": 3,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.color": "#e2e2e2",
+    "legend.frameon": False,
+    "legend.borderaxespad": 0,
+    "legend.borderpad": 0.2,
+    "lines.markersize": 4,
+    "mathtext.default": "regular",  # which spares a second font
+    "savefig.dpi": 170,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.fonttype": "none",  # Text can then be edited.
+}
+_FOR_PRINT = {"font.size": 8, "savefig.dpi": 300}
+_FOR_A_COLUMN = {
+    "figure.titlesize": 9,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "axes.linewidth": 0.6,
+    "grid.linewidth": 0.5,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "xtick.major.pad": 2,
+    "ytick.major.pad": 2,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1,
+    "legend.labelspacing": 0.25,
+}
+# No style changes these: users' text stays text, and a figure keeps its size and its bytes.
+_FIXED = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "savefig.bbox": "standard",
+    "axes.titley": 1.0,
+    "svg.hashsalt": "facebench",
+    "svg.image_inline": True,
+}
 
 
 class Canvas:
@@ -194,3 +263,74 @@ def _across(spec: FigureSpec, count: int, usual: int, size: tuple[float, float])
 
 def _rc(key: Any) -> Any:
     return mpl.rcParams[key]
+
+
+def suits_logarithms(values: Sequence[float], name: str) -> bool:
+    """Photons are counted by factors, and so are values that crowd at their low end."""
+    if len(values) < 2 or min(values) <= 0:
+        return False
+    return "photon" in name or 20 * min(values) <= max(values) > 4 * median(values)
+
+
+def set_ticks(axis: Axis, inches: float, values: Sequence[float] = (), suffix: str = "") -> None:
+    """`values` are those that were tried, if the axis shows a sweep."""
+    is_log = axis.get_scale() == "log"
+    low, high = sorted(axis.get_view_interval())
+    room = int(np.clip(inches / (0.45 if isinstance(axis, XAxis) else 0.22), 3, 8))
+    at = axis.get_transform().transform(np.array([low, *sorted(values), high]))
+    gaps = np.diff(at[1:-1]) / (at[-1] - at[0])
+    if 0 < len(values) <= FEW_VALUES and np.all(gaps * inches > 0.3):
+        axis.set_major_locator(FixedLocator(values))
+    elif is_log and high > 5 * low:
+        steps = (1,) if high > 100 * low else (1, 3) if high > 20 * low else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=room + 2))
+    else:
+        is_whole = len(values) > 0 and all(value == round(value) for value in values)
+        axis.set_major_locator(MaxNLocator(room, steps=[1, 2, 5, 10], integer=is_whole))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_text(value, is_log) + suffix))
+    if is_log:
+        axis.set_minor_locator(NullLocator())
+
+
+def _tick_text(value: float, is_log: bool) -> str:
+    """Matplotlib's own powers of ten need math text."""
+    mantissa, exponent = f"{value:.2e}".split("e")
+    if not is_log or abs(int(exponent)) < 3:
+        return f"{round(value, 12):z.10g}"
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}\N{MULTIPLICATION SIGN}"
+    return f"{factor}10{str(int(exponent)).translate(_RAISED)}"
+
+
+@contextmanager
+def styled(spec: FigureSpec, style: str) -> Iterator[None]:
+    styles: list[Any] = ["default", _DEFAULTS]
+    styles += [_FOR_PRINT] * bool(spec.width or spec.height)
+    styles += [_FOR_A_COLUMN] * bool(spec.width and spec.width < NARROW)
+    # Matplotlib warns of each letter that its font lacks, and draws a box for it.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        matplotlib.style.context([*styles, style_settings(style), _FIXED]),
+    ):
+        yield
+
+
+def colour(number: int) -> Any:
+    return _cycled(number).get("color", "black")
+
+
+def marker(number: int) -> str:
+    return _cycled(number).get("marker", MARKERS[number % len(MARKERS)])
+
+
+def dashes(number: int) -> Any:
+    return _cycled(number).get("linestyle", ("-", "-.", ":")[lap(number) % 3])
+
+
+def lap(number: int) -> int:
+    """How often the colours have run out before this series."""
+    return number // len(mpl.rcParams["axes.prop_cycle"])
+
+
+def _cycled(number: int) -> dict[str, Any]:
+    looks = list(mpl.rcParams["axes.prop_cycle"])
+    return looks[number % len(looks)]

@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import floor
 
 from facebench.report.fitting import Cell, Entry, Lines, Medium, fitted, wrapped
-from facebench.report.formats import TextTable, printable
+from facebench.report.tables import TextTable, printable
 from facebench.study.tables import COLUMN_INCHES
 
 POINTS_PER_INCH = 72.27

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from facebench.report.display import Row, rows_of
-from facebench.report.naming import Namer
+from facebench.report.tables import Namer, Row, rows_of
 from facebench.results.outcome import Arrays
 from facebench.results.saved import Saved
 from facebench.study.columns import MEAN, condition, heading, is_measure, is_number

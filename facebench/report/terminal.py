@@ -4,10 +4,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from facebench.report import display
-from facebench.report.formats import TERMINAL_WIDTH, paragraph
-from facebench.report.pivot import Pivot, pivots
 from facebench.report.plans import omissions
+from facebench.report.tables import (
+    INTERVALS,
+    TERMINAL_WIDTH,
+    Pivot,
+    Row,
+    estimate,
+    finding_in,
+    measures_table,
+    p_value,
+    paragraph,
+    pivots,
+    rows_of,
+)
 from facebench.results.saved import Saved
 from facebench.study.columns import ECHOES_OF_ERROR, is_measure
 from facebench.study.layout import Layout, varying
@@ -22,7 +32,7 @@ _VERDICT_WIDTH = 14
 
 def summary_text(saved: Saved) -> str:
     layout, summary, averages = saved.layout, saved.summary, saved.table("averages")
-    claims = display.rows_of(saved.table("claims"))
+    claims = rows_of(saved.table("claims"))
     shown = _worth_showing(layout, {claim["measure"] for claim in claims})
     tables = pivots(saved)
     parts = [paragraph(layout.title), *map(_captioned, tables)]
@@ -39,7 +49,7 @@ def summary_text(saved: Saved) -> str:
         parts += _shortest(averages, "averages", layout, shown)
     parts.append("\n".join(_claim(claim, layout) for claim in claims))
     if any("]" in part for part in parts):
-        parts.append(display.INTERVALS.format(layout=layout))
+        parts.append(INTERVALS.format(layout=layout))
     parts += map(paragraph, (*_with_few_failures(layout.notes), *omissions(saved)))
     return "\n\n".join(filter(None, parts))
 
@@ -68,8 +78,8 @@ def _worth_showing(layout: Layout, claimed: set[str]) -> list[str]:
 def _shortest(whole: pd.DataFrame, name: str, layout: Layout, shown: list[str]) -> list[str]:
     """A row for each case, or else a sweep across the top: whichever takes fewer lines."""
     table = whole.head(MAX_ROWS)
-    choices = [[display.measures_table(table, layout, shown).plain(TERMINAL_WIDTH)]]
-    rows, sweeps = display.rows_of(table), tuple(name for name in layout.columns if name in table)
+    choices = [[measures_table(table, layout, shown).plain(TERMINAL_WIDTH)]]
+    rows, sweeps = rows_of(table), tuple(name for name in layout.columns if name in table)
     if len(rows) > FEW_ROWS and len(changing := varying(rows, sweeps)) > 1:
         measures = [name for name in shown if is_measure(name) and name in table]
         choices += [
@@ -81,14 +91,12 @@ def _shortest(whole: pd.DataFrame, name: str, layout: Layout, shown: list[str]) 
     return parts + [f"{len(whole) - MAX_ROWS:,} more in {name}.csv"] * (len(whole) > MAX_ROWS)
 
 
-def _pivoted(
-    rows: list[display.Row], across: str, measures: list[str], layout: Layout
-) -> list[str]:
+def _pivoted(rows: list[Row], across: str, measures: list[str], layout: Layout) -> list[str]:
     down = tuple(column for column in layout.columns if column != across)
     pivots = []
     for name in measures:
         present = (row for row in rows if pd.notna(row[name]))
-        if findings := [display.finding_in(row, name, layout.columns) for row in present]:
+        if findings := [finding_in(row, name, layout.columns) for row in present]:
             pivots.append(Pivot(TableSpec(rows=down, columns=(across,)), findings, layout))
     return [_captioned(pivot) for pivot in pivots]
 
@@ -98,7 +106,7 @@ def _captioned(pivot: Pivot) -> str:
     return f"{paragraph(table.caption)}\n{table.plain(TERMINAL_WIDTH)}"
 
 
-def _claim(claim: display.Row, layout: Layout) -> str:
-    evidence = f"{display.estimate(claim, layout)}; p (Holm) {display.p_value(claim['p_value'])}"
+def _claim(claim: Row, layout: Layout) -> str:
+    evidence = f"{estimate(claim, layout)}; p (Holm) {p_value(claim['p_value'])}"
     says, evidence = (paragraph(text, _VERDICT_WIDTH) for text in (claim["says"], evidence))
     return f"{claim['verdict']:{_VERDICT_WIDTH}}{says}\n{'':{_VERDICT_WIDTH}}{evidence}"

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import facebench as fb
-from facebench.report.figures import draw
-from facebench.report.look import styled
+from facebench.report.canvas import styled
 from facebench.report.plans import plan
+from facebench.report.render import draw
 from facebench.results.saved import Saved
 
 PEOPLE = [*(f"p{number}" for number in range(1, 12)), "=<b>$x^$"]

@@ -8,8 +8,8 @@ import pytest
 
 import facebench as fb
 from facebench.report.fitting import Entry
-from facebench.report.formats import TextTable
 from facebench.report.latex import latex
+from facebench.report.tables import TextTable
 
 PAGE = r"""\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}
 \setlength{\textwidth}{%s}\setlength{\columnsep}{10pt}\begin{document}%s\end{document}"""

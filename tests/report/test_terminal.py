@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facebench.report.display import entry
 from facebench.report.fitting import Entry
-from facebench.report.formats import TextTable
+from facebench.report.tables import TextTable, entry
 from facebench.report.terminal import summary_text
 from facebench.results.saved import Saved
 from facebench.study.tables import Finding

@@ -4,15 +4,15 @@ import base64
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ruamel.yaml import YAML
 
-from facebench.report import display
-from facebench.report.pivot import pivots
+from facebench.report import tables
+from facebench.report.tables import pivots
 from facebench.results.saved import Saved
 from facebench.study.columns import ECHOES_OF_ERROR, is_measure
 
@@ -21,12 +21,10 @@ MAX_ROWS = 2000
 _HERE = Path(__file__).parent
 
 
-def page(
-    saved: Saved, png_of: Callable[[str], bytes], captions: Mapping[str, str], notes: Sequence[str]
-) -> str:
-    """`captions` has one for each figure that is drawn. Their files are asked for last."""
+def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequence[str]) -> str:
+    """`captions` has one for each figure that is drawn, in the folder `figures`."""
     layout, summary = saved.layout, saved.summary
-    claims = display.rows_of(saved.table("claims"))
+    claims = tables.rows_of(saved.table("claims"))
     repeated = (*layout.shown, *ECHOES_OF_ERROR, "rank_1")
     others = [name for name in summary.columns if is_measure(name) and name not in repeated]
     script = (_HERE / "report.js").read_text(encoding="utf-8")
@@ -40,16 +38,16 @@ def page(
         config=_as_yaml(saved.manifest.get("config")),
         cases=len(summary),
         repeats=int(summary["n_repeats"].max()),
-        overview=display.overview(saved),
+        overview=tables.overview(saved),
         claims=claims,
         verdicts=Counter(claim["verdict"] for claim in claims),
         tables={pivot.spec.name: pivot.text() for pivot in pivots(saved)},
         figures=[(spec, captions[spec.name]) for spec in layout.figures if spec.name in captions],
-        png=lambda name: _base64(png_of(name)),
-        averages=display.measures_table(saved.table("averages").head(MAX_ROWS), layout),
-        summary=display.measures_table(summary.head(MAX_ROWS), layout),
-        others=others and display.measures_table(summary.head(MAX_ROWS), layout, others),
-        display=display,
+        png=lambda name: _base64((figures / f"{name}.png").read_bytes()),
+        averages=tables.measures_table(saved.table("averages").head(MAX_ROWS), layout),
+        summary=tables.measures_table(summary.head(MAX_ROWS), layout),
+        others=others and tables.measures_table(summary.head(MAX_ROWS), layout, others),
+        display=tables,
         script=script,
         script_digest=_base64(hashlib.sha256(script.encode()).digest()),
     )
