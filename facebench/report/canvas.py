@@ -4,6 +4,7 @@ The grid measures each label once and then places everything, since Matplotlib's
 cannot grow a figure to fit its labels.
 """
 
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +25,6 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox, ScaledTranslation
 
-from facebench.report.fitting import wrapped
 from facebench.report.tables import printable
 from facebench.study.layout import FigureSpec
 from facebench.study.style import style_settings
@@ -129,7 +129,12 @@ class Canvas:
         return self._renderer.get_text_width_height_descent(text, font, False)[0] / self.figure.dpi
 
     def wrapped(self, text: str, room: float, like: Text) -> str:
-        lines = wrapped(shortened(text), room, lambda line: self.width_of(line, like))
+        """In lines of at most `room` inches, broken at spaces where that is possible."""
+        lines = [text := shortened(text)]
+        for letters in range(len(text) - 1, 0, -1):
+            if all(self.width_of(line, like) <= room for line in lines):
+                break
+            lines = textwrap.wrap(text, letters, break_on_hyphens=False)
         return "\n".join(lines)
 
     def label(self, axis: Axes, title: str = "", x: str = "", y: str = "") -> None:

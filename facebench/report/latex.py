@@ -1,27 +1,26 @@
-"""A table as LaTeX that needs booktabs alone, and fits a column.
+"""A table as LaTeX that needs booktabs alone, and fits a given width.
 
-Plain LaTeX cannot scale a box, so the table is laid out here, at a fixed size of type.
+Pandas writes each tabular, and TeX breaks its text into lines. Plain LaTeX cannot scale a box, so
+the columns' widths are chosen here, from upper bounds on the widths of letters.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from math import floor
+from collections.abc import Iterator
+from math import ceil, floor
 
-from facebench.report.fitting import Cell, Entry, Lines, Medium, fitted, wrapped
-from facebench.report.tables import TextTable, printable
+import pandas as pd
+
+from facebench.report.tables import Cell, Column, Entry, TextTable, blocks, printable
 from facebench.study.tables import COLUMN_INCHES
 
 POINTS_PER_INCH = 72.27
 GAP, WIDEST_GAP = 5, 16  # points between columns
 MAX_LINES = 50  # A tabular cannot break across pages, so a longer table becomes several.
 
-_PREAMBLE = (
-    r"\begingroup\centering\frenchspacing\fontsize{8}{9.5}\selectfont"
-    "\n"
-    r"\def\spread#1{{\fontsize{6}{7}\selectfont #1}}%"
-)
+_PREAMBLE = r"""\begingroup\centering\frenchspacing\fontsize{8}{9.5}\selectfont
+\def\spread#1{{\fontsize{6}{7}\selectfont #1}}%
+\def\stack#1#2{\begin{tabular}[t]{@{}c@{}}#1\\[-1.5pt]#2\\[1pt]\end{tabular}}%"""
 _ESCAPES = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -46,72 +45,95 @@ _BOLD = 1.16
 
 
 def latex(table: TextTable, inches: float = COLUMN_INCHES) -> str:
-    medium, cells = Medium(inches * POINTS_PER_INCH, GAP, _length), table.cells()
+    width, columns = inches * POINTS_PER_INCH, table.columns()
     groups, labels = table.group_columns, table.text_columns - table.group_columns
     titles = [
-        ", ".join(
-            f"{name} = {label}"
-            for name, label in zip(cells[0], row[:groups], strict=False)
-            if label
-        )
-        for row in cells[1:]
+        ", ".join(f"{column[0]} = {column[row]}" for column in columns[:groups] if column[row])
+        for row in range(1, len(table.rows) + 1)
     ]
-    blocks = fitted([row[groups:] for row in cells], labels, medium)
     parts = []
-    for header, *rows in blocks:
-        start = _start([line for row in (header, *rows) for line in row], labels, medium)
-        top = [start, r"\toprule", *_row(header), r"\midrule"]
-        for page in _pages(_body(rows, titles, medium), MAX_LINES - len(header)):
-            parts.append("\n".join([*top, *page, r"\bottomrule", r"\end{tabular}"]))
+    for block in blocks(columns[groups:], labels, width, GAP, _length):
+        start, header = _header(block, labels, printable(table.over_numbers), width)
+        alignment = "@{}" + "l" * labels + "c" * (len(block) - labels) + "@{}"
+        for rows in _pages(block, titles, width):
+            frame = pd.DataFrame(rows, columns=header)
+            tabular = frame.to_latex(
+                index=False, escape=False, column_format=alignment, multicolumn_format="@{}c@{}"
+            )
+            parts.append(f"{start}\n{tabular.strip()}")
     if table.caption:
         words = _escaped(printable(table.caption))
         parts.append(rf"\parbox{{\linewidth}}{{\centering\fontsize{{7}}{{8}}\selectfont {words}}}")
     return "\n".join((_PREAMBLE, "\\par\\smallskip\n".join(parts), r"\par\endgroup", ""))
 
 
-def _start(lines: Lines, labels: int, medium: Medium) -> str:
-    """Columns move apart if there is room."""
-    widths = [max(map(_length, column)) for column in zip(*lines, strict=True)]
-    gap = min(WIDEST_GAP, (medium.width - sum(widths)) / max(1, len(widths) - 1))
-    alignment = "l" * labels + "c" * (len(widths) - labels)
-    spacing = rf"\setlength{{\tabcolsep}}{{{floor(5 * max(0, gap)) / 10}pt}}%"
-    return "\n".join((spacing, rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}"))
+def _header(block: list[Column], labels: int, over: str, width: float) -> tuple[str, pd.Index]:
+    """The command that spaces the columns, and their headings."""
+    names = [
+        _text(str(column.cells[0]), column.width, "b", is_centred=index >= labels)
+        for index, column in enumerate(block)
+    ]
+    for_labels = sum(column.width + GAP for column in block[:labels])
+    for_numbers = sum(column.width + GAP for column in block[labels:]) - GAP
+    for_numbers = max(for_numbers, min(_length(over), width - for_labels))
+    spare = (width - for_labels - for_numbers) / max(1, len(block) - 1)
+    spacing = rf"\setlength{{\tabcolsep}}{{{floor(5 * min(WIDEST_GAP, GAP + spare)) / 10}pt}}%"
+    if not over:
+        return spacing, pd.Index(names)
+    tops = [""] * labels + [_text(over, for_numbers, "b", is_centred=True)] * len(block[labels:])
+    names[0] = rf"\cmidrule{{{labels + 1}-{len(block)}}} {names[0]}"  # A rule begins its row.
+    return spacing, pd.MultiIndex.from_arrays([tops, names])
 
 
-def _body(rows: list[Lines], titles: list[str], medium: Medium) -> Iterator[list[str]]:
-    """Each row's lines, below its group's title if it is the first of that group."""
-    for row, title, above in zip(rows, titles, ["", *titles], strict=False):
-        words = wrapped(title, medium.width / _BOLD, _length) if title != above else []
-        span = rf"\multicolumn{{{len(row[0])}}}{{@{{}}l@{{}}}}"
-        yield [rf"{span}{{\itshape {_escaped(line)}}} \\" for line in words] + _row(row)
-
-
-def _row(row: Lines) -> list[str]:
-    """Its lines stand closer to one another than to other rows."""
-    ends = [r"\\[-1.5pt]"] * (len(row) - 1) + [r"\\[1pt]" if len(row) > 1 else r"\\"]
-    return [f"{' & '.join(map(_cell, line))} {end}" for line, end in zip(row, ends, strict=True)]
-
-
-def _pages(rows: Iterable[list[str]], most: int) -> Iterator[list[str]]:
-    page: list[str] = []
-    for lines in rows:
-        if page and len(page) + len(lines) > most:
+def _pages(block: list[Column], titles: list[str], width: float) -> Iterator[list[list[str]]]:
+    """The rows, with a title above each group of them."""
+    page: list[list[str]] = []
+    lines, above = 0, ""
+    for number, title in enumerate(titles, start=1):
+        cells = [(column.cells[number], column.width) for column in block]
+        height = max(_lines(cell, room) for cell, room in cells)
+        if page and lines + height > MAX_LINES:
             yield page
-            page = []
-        page += lines
+            page, lines, above = [], 0, ""
+        if title != above:
+            text = _text(title, width / _BOLD, "t")
+            page.append([rf"\rlap{{\itshape {text}}}", *[""] * (len(block) - 1)])
+            lines += _lines(title, width)
+        page.append([_cell(cell, room) for cell, room in cells])
+        lines, above = lines + height, title
     yield page
 
 
-def _cell(cell: Cell) -> str:
+def _lines(cell: Cell, room: float) -> int:
+    if isinstance(cell, Entry):
+        return 1 + cell.is_stacked
+    return ceil(_length(cell) / room) if cell else 1
+
+
+def _text(text: str, room: float, anchor: str, is_centred: bool = False) -> str:
+    """Within `room` points. Its line `anchor`, top or bottom, is level with the rest of its row."""
+    if _length(text) <= room:
+        return _escaped(text)
+    words = (
+        _escaped(word) if _length(word) <= room else r"\allowbreak{}".join(map(_escaped, word))
+        for word in unicodedata.normalize("NFC", text).split()
+    )
+    shape = r"\centering" if is_centred else r"\raggedright"
+    return rf"\parbox[{anchor}]{{{room:.2f}pt}}{{{shape}\strut{{}}{' '.join(words)}\strut}}"
+
+
+def _cell(cell: Cell, room: float) -> str:
     if isinstance(cell, str):
-        return _escaped(cell)
+        return _text(cell, room, "t")
     digits = cell.value.strip()
     value = rf"\textbf{{{digits}}}" if cell.mark == "best" else digits
     value = _blank(cell.value) + value + r"\rlap{$^\dagger$}" * (cell.mark == "tied")
     if not cell.spread:
         return value
     spread = _compact(cell).replace("\N{EN DASH}", "--").replace("±", r"$\pm$")
-    return value + r"\enspace" * bool(value) + rf"\spread{{{spread}{_blank(cell.spread)}}}"
+    if cell.is_stacked:
+        return rf"\stack{{{value}}}{{\spread{{{spread}}}}}"
+    return rf"{value}\enspace\spread{{{spread}{_blank(cell.spread)}}}"
 
 
 def _blank(padded: str) -> str:
@@ -125,14 +147,15 @@ def _compact(entry: Entry) -> str:
     return entry.spread.strip("[] ").replace(", ", "\N{EN DASH}").replace(" ", "")
 
 
-@lru_cache(maxsize=4096)
 def _length(cell: Cell) -> float:
     if isinstance(cell, str):
         return sum(map(_character_width, cell))
     value = _length(cell.value.replace(" ", "0")) * (_BOLD if cell.mark == "best" else 1)
-    padding = "0" * (len(cell.spread) - len(cell.spread.strip()))
-    spread = _SMALL * _length(_compact(cell).replace("\N{EN DASH}", "0") + padding)
-    return value + spread + _length("0") * bool(value and spread)
+    spread = _SMALL * _length(_compact(cell).replace("\N{EN DASH}", "0"))
+    if cell.is_stacked or not cell.spread:
+        return max(value, spread)
+    padding = len(cell.spread) - len(cell.spread.strip())
+    return value + spread + _length("0") * (1 + _SMALL * padding)
 
 
 def _character_width(char: str) -> float:
@@ -154,4 +177,4 @@ def _character(char: str) -> str:
     if _is_known(char):
         return _ESCAPES.get(char, char)
     # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, so it gets the code point.
-    return rf"\ifdefined\Umathchar {char}\else [U+{ord(char):04X}]\fi{{}}"
+    return rf"\ifdefined\Umathchar {char}\else [U+\allowbreak {ord(char):04X}]\fi{{}}"

@@ -1,23 +1,27 @@
 """Results as people read them: rounded, with intervals and plain headings, in tables of text."""
 
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isnan
-from typing import Any
+from math import ceil, inf, isnan
+from typing import Any, NamedTuple
 
 import pandas as pd
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from facebench.report.fitting import Cell, Entry, Medium, fitted, wrapped
 from facebench.results.saved import Saved
 from facebench.study.columns import condition, full_heading, heading, is_measure, is_number, unit
 from facebench.study.layout import Layout, varying
-from facebench.study.tables import Finding, TableSpec
+from facebench.study.tables import Finding, Mark, TableSpec
 
 TERMINAL_WIDTH = 100
 TIED = "†"
+LABEL_SHARE = 0.45  # of a table's width, which labels keep however many columns there are
+_TERMINAL_GAP = 2
 
 Row = dict[str, Any]
 
@@ -36,48 +40,155 @@ Key = tuple[str | None, ...]  # None stands for a sweep that was averaged over
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A rounded measure. It holds no text of a user's."""
+
+    value: str
+    spread: str = ""
+    mark: Mark = ""
+    is_stacked: bool = False  # whether the spread stands below the value
+
+
+Cell = str | Entry
+
+
+@dataclass(frozen=True)
 class TextTable:
     header: list[str]
     rows: list[list[Cell]] | list[list[str]]
     text_columns: int  # The rest hold numbers, and align right.
     caption: str = ""
     group_columns: int = 0  # the first of the text columns, which divide the rows into groups
+    over_numbers: str = ""  # a heading that the columns of numbers share
 
-    def cells(self) -> list[list[Cell]]:
-        """The header and the rows, safe to print."""
-        return [
-            [printable(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in (self.header, *self.rows)
-        ]
+    def columns(self) -> list[list[Cell]]:
+        """Each with its heading first, safe to print, and padded so that decimal points line up."""
+        return [_padded(column) for column in zip(self.header, *self.rows, strict=True)]
 
-    def plain(self, width: float = float("inf")) -> str:
-        """Within `width`, by wrapping text and then by putting some columns below the others."""
-        medium = Medium(width, gap=2, length=lambda cell: _columns(_plain(cell)))
-        blocks = []
-        for header, *rows in fitted(self.cells(), self.text_columns, medium):
-            lines = [[*map(_plain, line)] for row in (header, *rows) for line in row]
-            aligned = list(self._aligned(lines))
-            aligned.insert(len(header), ["-" * _columns(cell) for cell in aligned[0]])
-            blocks.append("\n".join("  ".join(cells).rstrip() for cells in aligned))
-        return "\n\n".join(blocks)
+    def plain(self, width: float = inf) -> str:
+        """For a terminal, or a pipe."""
+        columns, labels = self.columns(), self.text_columns
+        parts = blocks(columns, labels, width, _TERMINAL_GAP, _terminal_width)
+        return "\n\n".join(_plain_block(block, labels) for block in parts if block)
 
     def markdown(self) -> str:
-        header, *rows = self._aligned([[*map(markdown, row)] for row in self.cells()])
-        rule = [
-            "-" * max(2, len(cell) - 1) + "-:"[index >= self.text_columns]
-            for index, cell in enumerate(header)
-        ]
-        table = "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
+        columns = []
+        for index, column in enumerate(self.columns()):
+            cells, is_text = [*map(markdown, column)], index < self.text_columns
+            width = max(map(cell_len, cells))
+            spaced = [(cell, " " * (width - cell_len(cell))) for cell in cells]
+            header, *rows = (cell + space if is_text else space + cell for cell, space in spaced)
+            rule = "-" * max(2, len(header) - 1) + ("-" if is_text else ":")
+            columns.append([header, rule, *rows])
+        table = "".join(f"| {' | '.join(cells)} |\n" for cells in zip(*columns, strict=True))
         return f"{table}\n{markdown(self.caption)}\n" if self.caption else table
 
-    def _aligned(self, lines: list[list[str]]) -> Iterator[list[str]]:
-        widths = [max(map(_columns, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            spaces = [" " * (at - _columns(cell)) for cell, at in zip(line, widths, strict=True)]
-            yield [
-                cell + space if index < self.text_columns else space + cell
-                for index, (cell, space) in enumerate(zip(line, spaces, strict=True))
-            ]
+
+class Column(NamedTuple):
+    cells: list[Cell]  # with the heading first
+    width: float  # Text that is longer must wrap.
+
+
+def blocks(
+    columns: list[list[Cell]], labels: int, width: float, gap: float, size: Callable[[Cell], float]
+) -> list[list[Column]]:
+    """Share `width` among the columns, of which the first `labels` name the rows.
+
+    Headings wrap first, and then spreads move below their values. If that is not enough, the
+    numbers are divided into blocks, to print one below another, and each repeats the labels.
+    """
+    width += gap  # Each column now counts with the gap after it.
+
+    def taken(some: Sequence[Column]) -> float:
+        return sum(column.width + gap for column in some)
+
+    def whole(cells: list[Cell]) -> Column:
+        return Column(cells, max(map(size, cells)))
+
+    def narrow(cells: list[Cell]) -> Column:
+        least = max(map(size, [*str(cells[0]).split(), *cells[1:]]), default=0)
+        return Column(cells, min(least, (1 - LABEL_SHARE) * width - gap))
+
+    names, numbers = [*map(whole, columns[:labels])], [*map(narrow, columns[labels:])]
+    if taken(names + numbers) > width:
+        numbers = [narrow([*map(_stacked, column.cells)]) for column in numbers]
+    room = max(width - taken(numbers), LABEL_SHARE * width) - gap * labels
+    limit = _fair_share([column.width for column in names], room)
+    names = [Column(column.cells, min(column.width, limit)) for column in names]
+    parts = [numbers]
+    for count in range(2, len(numbers) + 1):
+        if any(taken(names + part) > width for part in parts):
+            step = ceil(len(numbers) / count)
+            parts = [numbers[at : at + step] for at in range(0, len(numbers), step)]
+    unwrapped = ([whole(column.cells) for column in part] for part in parts)
+    return [
+        names + (roomy if taken(names + roomy) <= width else part)
+        for part, roomy in zip(parts, unwrapped, strict=True)
+    ]
+
+
+def _fair_share(wanted: list[float], room: float) -> float:
+    """The most that any may have, so that together they take no more than `room`."""
+    for served, width in enumerate(sorted(wanted)):
+        if width > (share := room / (len(wanted) - served)):
+            return share
+        room -= width
+    return inf
+
+
+def _stacked(cell: Cell) -> Cell:
+    return replace(cell, is_stacked=bool(cell.spread.strip())) if isinstance(cell, Entry) else cell
+
+
+def _padded(column: Sequence[Cell]) -> list[Cell]:
+    entries = [cell for cell in column if isinstance(cell, Entry)]
+    value = max((len(entry.value) for entry in entries), default=0)
+    spread = max((len(entry.spread) for entry in entries), default=0)
+    return [
+        replace(cell, value=cell.value.rjust(value), spread=cell.spread.ljust(spread))
+        if isinstance(cell, Entry)
+        else printable(cell)
+        for cell in column
+    ]
+
+
+def _plain_block(block: list[Column], labels: int) -> str:
+    table = Table(box=None, padding=(0, _TERMINAL_GAP, 0, 0), pad_edge=False)
+    widths = [max(1, int(column.width)) for column in block]
+    for index, (column, width) in enumerate(zip(block, widths, strict=True)):
+        side: Any = "left" if index < labels else "right"
+        table.add_column(Text(str(column.cells[0])), justify=side, width=width, overflow="fold")
+    table.add_row(*(Text("-" * width) for width in widths))
+    for row in zip(*(column.cells[1:] for column in block), strict=True):
+        table.add_row(*map(_terminal_cell, row, widths))
+    return _rendered(table, sum(widths) + _TERMINAL_GAP * len(widths))
+
+
+def _terminal_cell(cell: Cell, width: int) -> Text:
+    if isinstance(cell, str):
+        return Text(cell)
+    # In aligning it to the right, Rich would trim the padding that lines up its digits.
+    return Text("\n".join(line.rjust(width) for line in _plain(cell).split("\n")), justify="left")
+
+
+def _plain(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    value = cell.value + {"best": "*", "tied": TIED, "behind": " ", "": ""}[cell.mark]
+    if cell.is_stacked:
+        return f"{value}\n{cell.spread.strip()}"
+    return f"{value} {cell.spread}".removesuffix(" ")
+
+
+def _terminal_width(cell: Cell) -> int:
+    return max(1, *map(cell_len, _plain(cell).split("\n")))
+
+
+def _rendered(content: Table | Text, width: int) -> str:
+    """Text alone, with no colours or other codes. Rich reads no markup in a `Text`."""
+    lines = Console(width=width, height=1, legacy_windows=False).render_lines(content)
+    texts = ("".join(part.text for part in line) for line in lines)
+    return "\n".join(text.rstrip() for text in texts)
 
 
 def printable(text: str) -> str:
@@ -89,8 +200,8 @@ def printable(text: str) -> str:
 
 def paragraph(text: str, indent: int = 0) -> str:
     """Text for the terminal. Lines after the first are indented."""
-    lines = wrapped(printable(text), TERMINAL_WIDTH - indent, _columns)
-    return f"\n{' ' * indent}".join(lines)
+    lines = _rendered(Text(printable(text)), TERMINAL_WIDTH - indent)
+    return lines.replace("\n", "\n" + " " * indent)
 
 
 def markdown(cell: Cell) -> str:
@@ -100,20 +211,6 @@ def markdown(cell: Cell) -> str:
     # Brackets alone, and underscores within a word, mean nothing, so they stay readable.
     special = r"[\\`*|$~&<>]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[]"
     return re.sub(special, r"\\\g<0>", printable(cell))
-
-
-def _plain(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return cell
-    mark = {"best": "*", "tied": TIED, "behind": " ", "": ""}[cell.mark]
-    return " ".join(filter(None, (cell.value + mark, cell.spread)))
-
-
-def _columns(text: str) -> int:
-    """How many columns of a terminal the text takes."""
-    if text.isascii():
-        return len(text)
-    return len(text) + sum(unicodedata.east_asian_width(char) in "WF" for char in text)
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:
@@ -262,7 +359,14 @@ class Pivot:
             for side in self._sides
         ]
         header = [*map(heading, self._down), *(self._name(top) for top in self._tops)]
-        return TextTable(header, rows, len(self._down), self._caption(best), len(self._groups))
+        return TextTable(
+            header,
+            rows,
+            text_columns=len(self._down),
+            caption=self._caption(best),
+            group_columns=len(self._groups),
+            over_numbers=", ".join(map(heading, self.spec.columns)),
+        )
 
     def numbers(self) -> pd.DataFrame:
         """The same table unrounded, with rates as fractions, and a column for each number."""

@@ -7,9 +7,8 @@ import pandas as pd
 import pytest
 
 import facebench as fb
-from facebench.report.fitting import Entry
 from facebench.report.latex import latex
-from facebench.report.tables import TextTable
+from facebench.report.tables import Entry, TextTable
 
 PAGE = r"""\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}
 \setlength{\textwidth}{%s}\setlength{\columnsep}{10pt}\begin{document}%s\end{document}"""
@@ -101,12 +100,28 @@ def test_tables_of_any_shape_fit_the_narrowest_column(program, here):
         entry = Entry("100.0", str(generator.choice(["[99.9, 100.0]", "± 10.0", ""])), "best")
         lines = [[*(text() for _ in range(labels)), *[entry] * values] for _ in range(rows)]
         return TextTable(
-            [text() for _ in range(labels + values)], lines, labels, text(), labels // 2
+            [text() for _ in range(labels + values)], lines, labels, text(), labels // 2, text()
         )
 
     shapes = [(1, 1, 120), *generator.integers(1, [4, 12, 4], (20, 3))]
     body = "\n".join(latex(table(*shape)) for shape in shapes)
     assert "Overfull" not in compiled(program, here, "469pt", body)
+
+
+def test_a_latex_table_says_what_its_columns_are(noisy):
+    text = (noisy / "tables/main.tex").read_text(encoding="utf-8")
+    assert re.search(r"multicolumn\{4\}\S*\{Sigma\}.*\n.*cmidrule\{2-5\} Model & 1 & 40 & 80", text)
+
+
+def test_the_terminal_reads_no_markup_and_writes_no_codes(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "10")
+    table = TextTable(["[bold]a", "n"], [["[/red] :smile: \\[x]", "1"]], text_columns=1)
+    assert table.plain(100).splitlines() == [
+        "[bold]a              n",
+        "-------------------  -",
+        "[/red] :smile: \\[x]  1",
+    ]
 
 
 def test_text_stays_text_in_each_format(awkward):

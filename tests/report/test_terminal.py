@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facebench.report.fitting import Entry
-from facebench.report.tables import TextTable, entry
+from facebench.report.tables import Entry, TextTable, entry
 from facebench.report.terminal import summary_text
 from facebench.results.saved import Saved
 from facebench.study.tables import Finding
