@@ -1,6 +1,5 @@
 """Running a study."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,14 +27,30 @@ from facebench.results.folder import ResultsFolder
 from facebench.results.saved import Saved
 from facebench.results.scores_file import FILE_NAME as SCORES
 from facebench.results.scores_file import failures_among, reading_scores
-from facebench.running.engine import Engine
-from facebench.running.job import Workers
-from facebench.running.photographs import write_photographs
-from facebench.running.workers import choose_workers
+from facebench.running.engine import score_study
+from facebench.running.executors import OpenExecutor, choose_executor
+from facebench.running.photos import write_photos
 from facebench.study.study import Study
 from facebench.study.trial import Trial
 
-log = logging.getLogger("facebench")
+MOST_CAUSES = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A study that has passed every check, and where its results go."""
+
+    config: Config
+    study: Study[Trial]
+    out: Path | None
+
+    @classmethod
+    def of(cls, config: Config, out: PathLike | None) -> "Plan":
+        study = read_study(config)
+        check_splits(config, study.trials, study.datasets)
+        if out is not None:
+            return cls(config, study, user_path(out))
+        return cls(config, study, Path("results", config.name) if config.path else None)
 
 
 def run(
@@ -65,7 +80,7 @@ def plan_all(
     out: PathLike | None,
     settings: Settings,
     plugins: Plugins,
-) -> list["Plan"]:
+) -> list[Plan]:
     """Check every study before any of them runs."""
     load_plugins(plugins)
     opened = [Config.open(config, data, settings) for config in configs]
@@ -78,62 +93,40 @@ def plan_all(
 
 
 def carry_out(
-    plans: Sequence["Plan"], jobs: int, scheduler: str | None, cache: bool
+    plans: Sequence[Plan], jobs: int, scheduler: str | None, cache: bool
 ) -> Iterator[Saved]:
     """Give each study's results, in order. Failed trials are raised after the last."""
-    workers, failures = choose_workers(jobs, scheduler), {}
+    open_executor, failures = choose_executor(jobs, scheduler), []
     for plan in plans:
         with results_folder(plan.out) as folder:
             with caching(cache):
-                failures[plan.out] = _write_results(plan, workers, folder)
+                failures += _write_results(plan, open_executor, folder)
             yield Saved(folder.path)
-    _raise_for(failures)
+    if failures:
+        raise FacebenchError("\n".join(failures))
 
 
-def _write_results(plan: "Plan", workers: Workers, folder: ResultsFolder) -> list[str]:
-    """Gives the failures of its trials."""
+def _write_results(plan: Plan, open_executor: OpenExecutor, folder: ResultsFolder) -> list[str]:
+    """Gives a message, in lines, about any trials that failed."""
     study, started = plan.study, time.perf_counter()
     for trial in study.trials:
         study.datasets.sample(trial)
     loaded = time.perf_counter()
-    engine = Engine(study)
     with folder.writing(ALWAYS_WRITTEN) as staging:
         with recording(study, staging) as scores:
-            engine.run(workers, scores)
+            vectors = score_study(study, open_executor, scores)
         if plan.out is not None:
             timings = {"loading": loaded - started, "trials": time.perf_counter() - loaded}
             with reading_scores(staging / SCORES) as saved:
-                write_photographs(study, saved, engine.vectors, staging)
+                write_photos(study, saved, vectors, staging)
             write_provenance(study, staging, config=plan.config.document.plain(), timings=timings)
             render(Saved(staging), staging)
             keep_results_on_other_data(folder, staging)
     study.datasets.unload()
-    return failures_among(scores.trials)
-
-
-def _raise_for(failures: dict[Path | None, list[str]]) -> None:
-    messages = []
-    for out, causes in failures.items():
-        if causes:
-            start = f"{len(causes)} trial(s) failed" + (f"; the others are in {out}" if out else "")
-            more = [f"and {len(causes) - 10} more"] * (len(causes) > 10)
-            messages.append("\n  ".join([start, *causes[:10], *more]))
-    if messages:
-        raise FacebenchError("\n".join(messages))
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A study that has passed every check, and where its results go."""
-
-    config: Config
-    study: Study[Trial]
-    out: Path | None
-
-    @classmethod
-    def of(cls, config: Config, out: PathLike | None) -> "Plan":
-        study = read_study(config)
-        check_splits(config, study.trials, study.datasets)
-        if out is not None:
-            return cls(config, study, user_path(out))
-        return cls(config, study, Path("results", config.name) if config.path else None)
+    if not (causes := failures_among(scores.trials)):
+        return []
+    count = sum(bool(trial.failure) for trial in scores.trials)
+    heading = f"{count} trial(s) failed" + (f"; the others are in {plan.out}" if plan.out else "")
+    if len(causes) > MOST_CAUSES:
+        causes[MOST_CAUSES:] = [f"and {len(causes) - MOST_CAUSES} more"]
+    return [heading, *(f"  {cause}" for cause in causes)]

@@ -51,7 +51,7 @@ def run(
 
 def _planned_text(plan: "Plan") -> str:
     from facebench.report.formats import TextTable
-    from facebench.running.scheduling import count_fits
+    from facebench.running.jobs import count_fits
 
     trials = plan.study.trials
     columns = [c for c in plan.study.questions.layout.columns if any(c in t.labels for t in trials)]

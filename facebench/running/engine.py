@@ -1,103 +1,112 @@
-"""Runs a study's jobs: reuses finished work, hands out the rest, and saves every outcome."""
+"""Scoring a study: finished work comes from the cache, and the rest from an executor."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from dataclasses import fields, replace
+from functools import cache
 
 from facebench.cache import OUTCOMES, is_caching
 from facebench.digests import digest
 from facebench.progress import progress
 from facebench.results.outcome import Arrays, Outcome
 from facebench.results.scores_file import ScoresWriter
-from facebench.running.job import Job, Result, Task, Workers
-from facebench.running.scheduling import FitCount, divided, whole_jobs
+from facebench.running.executors import OpenExecutor, Work, results_of
+from facebench.running.jobs import Job, jobs_of
+from facebench.running.score import Result
 from facebench.study.study import Study
 from facebench.study.trial import Trial
 
 log = logging.getLogger("facebench")
 
+VECTORS = "vectors/images"
 NOTHING_TO_TEST = (
     "nothing is left to test: every test image copies a training image, "
     "or shows a person whom the model does not know"
 )
 
 
-@dataclass
-class Engine:
-    study: Study[Trial]
-    vectors: dict[int, Arrays] = field(default_factory=dict)  # by trial, for figures
+def score_study(
+    study: Study[Trial], open_executor: OpenExecutor, scores: ScoresWriter
+) -> dict[int, Arrays]:
+    """Write every outcome to `scores`, and give the vectors that figures show, by trial.
 
-    def run(self, workers: Workers, scores: ScoresWriter) -> None:
-        total = sum(trial.repeats for trial in self.study.trials)
-        jobs = [self._unfinished(job, scores) for job in whole_jobs(self.study)]
-        computed = sum(len(job.tasks) for job in jobs)
-        for task, repeat, result in self._results([job for job in jobs if job.tasks], workers):
+    Those look like faces, so they are neither cached nor saved with the scores.
+    """
+    keys = _keys(study) if is_caching() else [""] * len(study.trials)
+    unfinished = [_without_cached(job, keys, scores) for job in jobs_of(study)]
+    vectors = {}
+    with closing(_computed(study, unfinished, open_executor)) as results:
+        for position, repeat, result in results:
             if isinstance(result, str):
-                scores.fail(task.position, result)
+                scores.fail(position, result)
                 continue
-            outcome = self._without_vectors(task, result)
-            OUTCOMES.put(self._key(task, repeat), outcome.plain())
-            scores.add(task.position, repeat, outcome)
-        log.info("Computed %d result(s), and reused %d from the cache.", computed, total - computed)
+            exhibits = dict(result.exhibits)
+            if VECTORS in exhibits:
+                vectors[position] = {VECTORS: exhibits.pop(VECTORS)}
+            outcome = replace(result, exhibits=exhibits)
+            OUTCOMES.put((keys[position], repeat), outcome.plain())
+            scores.add(position, repeat, outcome)
+    computed = sum(len(job.tasks) for job in unfinished)
+    reused = sum(trial.repeats for trial in study.trials) - computed
+    log.info("Computed %d result(s), and reused %d from the cache.", computed, reused)
+    return vectors
 
-    @cached_property
-    def trial_keys(self) -> list[str]:
-        """For each trial, a digest of all that its scores depend on. Labels do not count."""
-        once = cache(digest)
 
-        def key(trial: Trial) -> str:
-            faces = self.study.datasets.sample(trial)
-            data = (faces.checksum, faces.names, trial.data.people, trial.seed)
-            return digest(
-                data, *map(once, (trial.split, trial.degrade, trial.model, trial.angle_to))
-            )
+def _keys(study: Study[Trial]) -> list[str]:
+    """For each trial, a digest of all that its scores depend on.
 
-        return [key(trial) for trial in self.study.trials]
+    Its data counts as it was loaded, wherever that came from. More repeats change no earlier one.
+    """
+    names = [each.name for each in fields(Trial) if each.name not in ("labels", "data", "repeats")]
+    of_setting = cache(digest)
+    of_faces = cache(lambda faces: digest(faces.checksum, faces.names))
+    return [
+        digest(
+            of_faces(study.datasets.sample(trial)),
+            trial.data.people,
+            [of_setting(getattr(trial, name)) for name in names],
+        )
+        for trial in study.trials
+    ]
 
-    def _key(self, task: Task, repeat: int) -> object:
-        return (self.trial_keys[task.position], repeat) if is_caching() else None
 
-    def _unfinished(self, job: Job, scores: ScoresWriter) -> Job:
-        """Save the job's cached outcomes, and give what is left of it."""
-        missing = []
-        for task in job.tasks:
-            if task.shows_vectors or (outcome := self._cached(self._key(task, job.repeat))) is None:
-                missing.append(task)
-            else:
-                scores.add(task.position, job.repeat, outcome)
-        return job._replace(tasks=missing, may_cache=is_caching())
+def _without_cached(job: Job, keys: list[str], scores: ScoresWriter) -> Job:
+    """Write the job's cached outcomes to `scores`, and give what is left of it."""
+    missing = []
+    for task in job.tasks:
+        if not task.shows_vectors and (entry := OUTCOMES.get((keys[task.position], job.repeat))):
+            scores.add(task.position, job.repeat, Outcome.from_plain(entry))
+        else:
+            missing.append(task)
+    return job._replace(tasks=missing)
 
-    def _cached(self, key: object) -> Outcome | None:
-        entry = OUTCOMES.get(key)
-        return entry and Outcome.from_plain(entry)
 
-    def _results(self, jobs: list[Job], workers: Workers) -> Iterator[tuple[Task, int, Result]]:
-        """Each task's repeat, in no fixed order, once all of its folds are in."""
-        datasets = self.study.datasets
-        parts = [(part, datasets[job.tasks[0].trial]) for job in jobs for part in divided(job)]
-        folds = {(task.position, job.repeat): len(job.folds) for job in jobs for task in job.tasks}
-        arrived: dict[tuple[int, int], dict[int, Result]] = defaultdict(dict)
-        fits = FitCount(part for part, _ in parts)
-        bar = progress(None, "Running", "fit", fits.total)
-        with bar, closing(workers(parts)) as finished:
-            for part, results in finished:
-                bar.update(fits.after(part) - bar.n)
-                for task, result in zip(part.tasks, results, strict=True):
-                    whose = (task.position, part.repeat)
-                    arrived[whose][part.folds.start] = result
-                    folds[whose] -= len(part.folds)
-                    if not folds[whose]:
-                        yield task, part.repeat, _pooled(arrived.pop(whose))
-
-    def _without_vectors(self, task: Task, outcome: Outcome) -> Outcome:
-        """They look like faces, so they go to the results folder's photos and nowhere else."""
-        exhibits = dict(outcome.exhibits)
-        if "vectors/images" in exhibits:
-            self.vectors[task.position] = {"vectors/images": exhibits.pop("vectors/images")}
-        return replace(outcome, exhibits=exhibits)
+def _computed(
+    study: Study[Trial], jobs: list[Job], open_executor: OpenExecutor
+) -> Generator[tuple[int, int, Result], None, None]:
+    """A trial's position, a repeat and its result, as soon as all of its folds are in."""
+    folds_due = {(task.position, job.repeat): len(job.folds) for job in jobs for task in job.tasks}
+    if not folds_due:
+        return
+    work = [
+        Work(part, study.datasets[study.trials[job.tasks[0].position]])
+        for job in jobs
+        if job.tasks
+        for part in job.parts()
+    ]
+    arrived: dict[tuple[int, int], dict[int, Result]] = defaultdict(dict)
+    bar = progress(None, "Running", "test", sum(folds_due.values()))
+    with bar, closing(open_executor()) as executor:
+        for part, results in results_of(work, executor):
+            bar.update(len(part.tasks) * len(part.folds))
+            for task, result in zip(part.tasks, results, strict=True):
+                whose = (task.position, part.repeat)
+                arrived[whose][part.folds.start] = result
+                folds_due[whose] -= len(part.folds)
+                if not folds_due[whose]:
+                    yield *whose, _pooled(arrived.pop(whose))
 
 
 def _pooled(parts: dict[int, Result]) -> Result:

@@ -1,9 +1,9 @@
-import ast
-import errno
 import os
-import re
 import shutil
-from collections import defaultdict
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,6 @@ import pandas as pd
 import pytest
 
 import facebench as fb
-from facebench.packing import unpack
-from facebench.running import cache, code_digests, engine
-from facebench.source import PACKAGE, PROSE
 
 SIZES = "{features: {kind: eigenfaces, n_components: {each: %s}}, classifier: nearest_mean}"
 SMALL = {
@@ -30,6 +27,10 @@ def results(folder="results/study"):
     return Path(folder, "results.csv").read_bytes()
 
 
+def entries(kind="outcomes"):
+    return list(Path(os.environ["FACEBENCH_CACHE"], kind).glob("*.npz"))
+
+
 def test_extending_a_sweep_computes_only_what_is_new(study, cli):
     cli("run", study(model=SIZES % "[2, 3]"))
     extended = cli("run", study(model=SIZES % "[5, 2, 3]", repeats=2))
@@ -38,32 +39,51 @@ def test_extending_a_sweep_computes_only_what_is_new(study, cli):
     assert results() == results("fresh")
 
 
-def test_an_unchanged_rerun_does_nothing_unless_a_file_is_gone(study, cli, here):
-    first, second = cli("run", study()), cli("run", "study.yaml")
-    assert "Nothing has changed" in second.stderr
-    assert second.stdout == first.stdout
+def test_an_unchanged_rerun_computes_nothing_and_restores_a_file_that_is_gone(study, cli, here):
+    first = cli("run", study())
     (here / "results/study/report.html").unlink()
-    assert "reused 1" in cli("run", "study.yaml").stderr
+    second = cli("run", "study.yaml")
+    assert "Computed 0 result(s), and reused 1" in second.stderr
+    assert second.stdout == first.stdout
     assert (here / "results/study/report.html").exists()
 
 
-def test_changed_pixels_code_or_libraries_are_never_reused(study, cli, here, monkeypatch):
+def test_changed_pixels_are_never_reused(study, cli, here):
     cli("run", study())
     (here / "faces/ann/4.png").write_bytes((here / "faces/bob/4.png").read_bytes())
     assert "reused 0" in cli("run", "study.yaml").stderr
-    monkeypatch.setattr(engine, "scoring_code", lambda: "edited")
-    assert "reused 0" in cli("run", "study.yaml").stderr
-    monkeypatch.setattr(code_digests, "versions", lambda: defaultdict(lambda: "99"))
-    monkeypatch.setattr(engine, "scoring_code", code_digests.scoring_code.__wrapped__)
-    assert "reused 0" in cli("run", "study.yaml").stderr
 
 
-def test_an_edited_plugin_is_never_reused(study, cli, here):
-    config = study(degrade="{test: mine}")
+def test_another_process_reuses_work_unless_our_code_or_a_library_has_changed(study, here):
+    shutil.copytree(Path(fb.__file__).parent, here / "code/facebench")
     (here / "plugin.py").write_text(PLUGIN % "* 1")
+    line = [sys.executable, "-m", "facebench", "run", study(degrade="{test: {each: [[], mine]}}")]
+
+    def messages():
+        environment = os.environ | {"PYTHONPATH": "code"}
+        return subprocess.run(
+            [*line, "--plugin", "plugin.py"], env=environment, capture_output=True, text=True
+        ).stderr
+
+    assert "reused 0" in messages()
+    assert "reused 2" in messages()
+    with (here / "code/facebench/methods/eigenfaces.py").open("a") as source:
+        source.write("EDITED = True\n")
+    assert "reused 0" in messages()
+    (here / "code/opencv_python-99.dist-info").mkdir()
+    (here / "code/opencv_python-99.dist-info/METADATA").write_text(
+        "Name: opencv-python\nVersion: 99"
+    )
+    assert "reused 0" in messages()
+
+
+@pytest.mark.parametrize("name", ["mine", "lbp:mine"])
+def test_an_edited_plugin_is_never_reused(study, cli, here, name):
+    config, plugin = study(degrade=f"{{test: '{name}'}}"), PLUGIN.replace("mine", name)
+    (here / "plugin.py").write_text(plugin % "* 1")
     cli("run", config, "--plugin", "plugin.py")
     assert "reused 1" in cli("run", config, "--plugin", "plugin.py", "--out", "again").stderr
-    (here / "plugin.py").write_text(PLUGIN % "* 0")
+    (here / "plugin.py").write_text(plugin % "* 0")
     cli("run", config, "--plugin", "plugin.py")
     assert results() != results("again")
 
@@ -86,7 +106,7 @@ def test_a_redefined_function_is_never_reused(study):
 )
 def test_a_damaged_entry_is_recomputed(study, cli, damage):
     cli("run", study())
-    for path in cache.entries():
+    for path in entries():
         path.write_bytes(damage(path.read_bytes()))
     assert "reused 0" in cli("run", "study.yaml", "--out", "again").stderr
     assert results() == results("again")
@@ -97,21 +117,57 @@ def test_failures_are_not_cached(study, cli):
     assert "Computed 1 result(s), and reused 1" in cli("run", "study.yaml", fails=True).stderr
 
 
-def test_a_full_cache_does_not_stop_a_run(study, cli, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(cache, "pack", full)
-    assert cli("run", study(repeats=3)).stderr.count("No space left") == 1
+def test_a_cache_that_cannot_be_written_does_not_stop_a_run(study, cli):
+    Path(os.environ["FACEBENCH_CACHE"], "outcomes").write_text("a file is in the way")
+    assert cli("run", study(repeats=3)).stderr.count("Cannot write to the cache") == 1
 
 
-def test_clearing_removes_only_the_caches_own_files(study, cli):
+def test_many_runs_can_share_the_cache_at_once(study, cli, caplog):
+    with ThreadPoolExecutor(3) as pool:
+        tables = list(pool.map(fb.run, [SMALL | {"repeats": 4}] * 3))
+    assert all(table.equals(tables[0]) for table in tables)
+    assert (len(entries()), "Cannot" in caplog.text) == (4, False)
+
+
+def test_clearing_removes_only_the_caches_own_files_and_those_of_earlier_releases(study, cli):
     cli("run", study(), "--no-cache")
-    assert ": 0 entries" in cli("cache").stdout
+    folder = Path(os.environ["FACEBENCH_CACHE"])
+    assert not list(folder.iterdir())
     cli("run", study(), "--out", "again")
-    (notes := next(iter(cache.entries())).with_name("notes.txt")).write_text("mine")
-    assert "cleared 2 entries" in cli("cache", "--clear").stdout
-    assert list(notes.parent.iterdir()) == [notes]
+    (notes := folder / "outcomes/notes.txt").write_text("mine")
+    (folder / "biometric").mkdir()
+    for name in ("crops.sqlite", "crops.sqlite-journal", "embeddings.sqlite"):
+        (folder / "biometric" / name).write_text("faces")
+    assert f"{folder}: cleared 1 entries" in cli("cache", "--clear").stdout
+    assert [path for path in folder.rglob("*") if path.is_file()] == [notes]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_embeddings_are_private_counted_and_cleared(study, cli, networks, jobs):
+    model = "{features: sface, classifier: nearest_mean}"
+    config = study(model=model, data="{path: faces, people: 2}", repeats=2)
+    cli("run", config, "--no-cache", "-j", jobs)
+    assert not list(Path(os.environ["FACEBENCH_CACHE"]).rglob("*.npz"))
+    cli("run", config)
+    kept = entries("biometric/embeddings")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in kept} == {0o600}
+    assert stat.S_IMODE(kept[0].parent.stat().st_mode) == 0o700
+    assert "embeddings, which are biometric data: 12 entries" in cli("cache").stdout
+    cli("cache", "--clear")
+    assert not entries("biometric/embeddings")
+
+
+def test_crops_are_private_counted_and_cleared(orl_folder, here, cli, networks):
+    for person in ("s1", "s2"):
+        (here / "faces" / person).mkdir(parents=True)
+        shutil.copy(next((orl_folder / person).iterdir()), here / "faces" / person)
+    first, second = (fb.Folder("faces", align=True).load() for _ in range(2))
+    assert np.array_equal(first.images, second.images)
+    kept = entries("biometric/crops")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in kept} == {0o600}
+    assert f"crops, which are biometric data: {len(kept)} entries" in cli("cache").stdout
+    cli("cache", "--clear")
+    assert not entries("biometric/crops")
 
 
 def test_plugins_in_one_folder_are_told_apart(study, here):
@@ -159,85 +215,24 @@ def test_another_false_accept_rate_changes_the_measure_without_a_fit(study, cli)
     assert pd.read_csv("results/study/results.csv").verification_rate[0] > strict
 
 
-def test_prose_and_the_report_are_no_part_of_the_key_but_code_is(tmp_path, monkeypatch):
-    key = code_digests.scoring_code()
-    package = shutil.copytree(Path(fb.__file__).parent, tmp_path / "facebench")
-    monkeypatch.setattr(code_digests, "PACKAGE", package)
-
-    def key_after(file, old, new):
-        text = (package / file).read_text()
-        assert old in text
-        (package / file).write_text(text.replace(old, new, 1))
-        return code_digests.scoring_code.__wrapped__()
-
-    assert key_after("methods/eigenfaces.py", '"""', '"""Reworded.\n\n') == key
-    assert key_after("methods/eigenfaces.py", "\nclass ", "\n# Why.\nclass ") == key
-    assert key_after("report/report.html.jinja", "<h1>", "<h1>A ") == key
-    assert key_after("methods/eigenfaces.py", "center: bool = True", "center: bool = False") != key
-
-
-def test_the_key_covers_all_that_scoring_imports():
-    package = Path(fb.__file__).parent
-    files = {file.relative_to(package) for file in package.rglob("*.py")}
-    inner = [file for file in files if file.parts[0] not in ("running", "results", "study")]
-    for file in filter(code_digests._can_change_scores, inner):
-        imported = re.findall(r"from facebench\.(\w+)\.(\w+) import", (package / file).read_text())
-        for folder, module in imported if len(file.parts) > 1 else []:
-            assert code_digests._can_change_scores(Path(folder, f"{module}.py")), file
-
-
-def test_another_opencv_changes_the_results_of_networks_alone(study, cli, networks, monkeypatch):
-    model = "{features: {each: [sface, lbp]}, classifier: nearest_mean}"
-    config = study(model=model, data="{path: faces, people: 2}")
-    cli("run", config)
-    monkeypatch.setattr(code_digests, "opencv_version", lambda: "99")
-    assert "Computed 1 result(s), and reused 1" in cli("run", config).stderr
-
-
-def test_what_the_key_ignores_is_only_prose():
-    def texts(source):
-        nodes = list(ast.walk(ast.parse(source)))
-        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-        constants = (node for node in nodes if isinstance(node, ast.Constant))
-        return [node.value for node in constants if node not in docstrings]
-
-    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "source.py"}:
-        # A docstring may be all of a body, so something else takes its place.
-        source = file.read_bytes()
-        stripped = PROSE.sub(lambda m: b"..." * (m[0][:1] == b'"'), source)
-        assert texts(stripped) == texts(source), file
-
-
 def test_the_oldest_entries_go_when_the_cache_is_full(study, cli, monkeypatch):
-    for seed in range(3):
-        fb.run({**SMALL, "seed": seed})
-        for path, status in cache.entries().items():
-            os.utime(path, (status.st_mtime - 10,) * 2)
-    fb.run({**SMALL, "seed": 0})  # Used again, so now the newest.
-    size = max(status.st_size for status in cache.entries().values())
-    monkeypatch.setenv("FACEBENCH_CACHE_GB", str(3.5 * size / 1e9))
-    fb.run({**SMALL, "seed": 3})
-    assert len(cache.entries()) == 3
-    monkeypatch.delenv("FACEBENCH_CACHE_GB")
-    reused = ["reused 1" in cli("run", study(seed=seed)).stderr for seed in range(4)]
-    assert reused == [True, False, True, True]
-
-
-def test_large_scores_are_stored_once(study, cli, monkeypatch):
-    monkeypatch.setattr(engine, "LARGE_BYTES", 10)
-    cli("run", study())
-    assert not any("scores" in unpack(path)["value"] for path in cache.entries())
-    assert "reused 1" in cli("run", study(measures="{ranks: 2}")).stderr
-    shutil.rmtree("results")
-    assert "reused 0" in cli("run", "study.yaml").stderr
+    monkeypatch.setenv("FACEBENCH_CACHE_GB", str(3.5 * 4096 / 1e9))  # A small entry takes a block.
+    small = {**SMALL, "data": {"path": "faces", "people": 2}}
+    for seed in (0, 1, 2, 0, 3):  # The first is used again, and is then not the oldest.
+        fb.run({**small, "seed": seed})
+        for path in entries():
+            os.utime(path, (path.stat().st_mtime - 10,) * 2)
+    assert len(entries()) == 3
+    configs = (study(seed=seed, data="{path: faces, people: 2}") for seed in (0, 2, 3, 1))
+    assert ["reused 1" in cli("run", each).stderr for each in configs] == [True, True, True, False]
 
 
 def test_no_photograph_is_cached(study, cli, here):
     cli("run", study(figures="[{kind: gallery}, {kind: probes}, {kind: vectors}]"))
     assert len(list(here.glob("results/study/figures/photo-*.png"))) == 3
-    for path in [*cache.entries(), here / "results/study/scores.npz"]:
+    for path in [*entries(), here / "results/study/scores.npz"]:
         assert all(array.ndim < 3 for array in np.load(path).values())
-    assert next(iter(cache.entries())).parent.stat().st_mode & 0o077 == 0
+    assert entries()[0].parent.stat().st_mode & 0o077 == 0
 
 
 WEIGHTED = """import facebench, numpy, pathlib
@@ -259,3 +254,86 @@ def test_a_file_that_a_step_names_is_part_of_its_key_and_its_model(study, cli, h
     assert before > fb.run(config, plugins="plugin.py").n_correct[0] == 3
     with pytest.raises(fb.FacebenchError, match=r"w.txt, which has changed"):
         fb.load_model("model", "plugin.py")
+
+
+CHECKPOINTED = """import facebench, numpy
+@facebench.register("weighted")
+def weighted(image, checkpoint="none"):
+    return image * numpy.loadtxt(f"{checkpoint}/layers/w.txt")
+"""
+
+
+def test_a_folder_that_a_step_names_in_text_is_part_of_its_key_and_its_model(study, here):
+    (here / "plugin.py").write_text(CHECKPOINTED)
+    config = study(
+        model="{preprocess: {kind: weighted, checkpoint: net}, classifier: nearest_mean}"
+    )
+    (here / "net/layers").mkdir(parents=True)
+    (here / "net/layers/w.txt").write_text("1")
+    before = fb.run(config, plugins="plugin.py").n_correct[0]
+    fb.train(config, plugins="plugin.py", out="model")
+    (here / "net/layers/w.txt").write_text("0")
+    assert before > fb.run(config, plugins="plugin.py").n_correct[0] == 3
+    with pytest.raises(fb.FacebenchError, match=r"net, which has changed"):
+        fb.load_model("model", "plugin.py")
+
+
+REFERRING = """import facebench, numpy, pathlib
+from sklearn.base import BaseEstimator
+
+@facebench.register("weighted")
+class Weighted(BaseEstimator):
+    def __init__(self, index="index.txt", separator="."):
+        self.index, self.separator = index, separator
+
+    def files(self):
+        return [pathlib.Path(self.index).read_text()]
+
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return X * numpy.loadtxt(self.files()[0])
+"""
+
+
+def test_the_files_that_an_estimator_says_it_reads_are_part_of_its_key(study, cli, here):
+    (here / "plugin.py").write_text(REFERRING)
+    config = study(model="{features: weighted, classifier: nearest_mean}")
+    (here / "index.txt").write_text("w.txt")
+    (here / "w.txt").write_text("1")
+    before = fb.run(config, plugins="plugin.py").n_correct[0]
+    # The separator is not taken for the working folder, which now holds results.
+    assert "reused 1" in cli("run", config, "--plugin", "plugin.py").stderr
+    (here / "w.txt").write_text("0")
+    assert before > fb.run(config, plugins="plugin.py").n_correct[0] == 3
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "seed=1",
+        "data.people=4",
+        "data.size=[5, 6]",
+        "split.train=2",
+        "split.duplicates=keep",
+        "degrade.test.sigma=6",
+        "degrade.train=defocus",
+        "degrade.at_size=[20, 24]",
+        "model.augment=mirror",
+        "model.preprocess=equalize",
+        "model.features.n_components=3",
+        "model.classifier.metric=cosine",
+        "measures.angle_to=fisherfaces",
+    ],
+)
+def test_each_setting_that_can_change_a_score_is_part_of_the_key(study, setting):
+    config = SMALL | {
+        "degrade": {"test": {"kind": "gaussian_noise", "sigma": 5}},
+        "model": {"features": {"kind": "eigenfaces"}, "classifier": {"kind": "nearest_mean"}},
+    }
+    fb.run(config)
+    fb.run(config)
+    assert len(entries()) == 1
+    fb.run(config, settings=[setting])
+    assert len(entries()) == 2

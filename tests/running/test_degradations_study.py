@@ -1,9 +1,6 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
-from tqdm import tqdm
 
 import facebench as fb
 
@@ -15,46 +12,38 @@ TWO_MODELS = {
 }
 
 
-def test_models_take_turns_when_the_degraded_images_are_too_many_to_remember(
-    study, calls, monkeypatch
-):
-    noise = "{test: {kind: gaussian_noise, sigma: {each: [10, 30, 60, 90]}}}"
-    config = study(degrade=noise, model=str(TWO_MODELS))
-    fb.run(config, out="remembered", cache=False)
-    for module in ("running.scheduling", "model.image_memory"):
-        monkeypatch.setattr(f"facebench.{module}.STORE_BYTES", 40_000)
+def test_images_too_many_to_remember_are_degraded_once_and_models_fitted_once(calls):
+    images = np.random.default_rng(0).integers(0, 256, (12, 900, 900), np.uint8)
+    faces = fb.Faces(images, np.arange(12) // 4)
+    config = {
+        "split": {"kind": "first", "train": 1},
+        "degrade": {"test": {"kind": "gaussian_noise", "sigma": {"each": [1, 300, 600, 900]}}},
+        "model": TWO_MODELS,
+    }
     degraded, fits = calls(fb.GaussianNoise, "transform"), calls(fb.Eigenfaces, "fit")
-    fb.run(config, out="in_turns", cache=False)
-    assert (sum(len(images) for images, _ in degraded), len(fits)) == (4 * 15, 1)
-    with np.load("remembered/scores.npz") as one, np.load("in_turns/scores.npz") as other:
-        for trial in range(8):
-            np.testing.assert_array_equal(one[f"{trial}/0/scores"], other[f"{trial}/0/scores"])
+    together = fb.run(config, data=faces)
+    assert (sum(len(images) for images, _ in degraded), len(fits)) == (4 * 9, 1)
+    alone = fb.run(config | {"model": TWO_MODELS["each"]["robust"]}, data=faces, cache=False)
+    assert together[together.model == "robust"].auc.tolist() == alone.auc.tolist()
 
 
-@pytest.mark.parametrize(
-    "limits", [{"JOB_SCORES": 1}, {"MOST_CONDITIONS": 2, "FEWEST_CONDITIONS": 1, "STORE_BYTES": 1}]
-)
-def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(
-    study, cli, calls, monkeypatch, limits
-):
-    noise = "{test: {kind: gaussian_noise, sigma: {each: [10, 30, 60, 90]}}}"
-    config = study(
-        degrade=noise, model=str(TWO_MODELS), split="{kind: random, train: 3}", repeats=3
-    )
-    whole = fb.run(config, cache=False)
-    for name, limit in limits.items():
-        monkeypatch.setattr(f"facebench.running.scheduling.{name}", limit)
-    bar = tqdm(file=io.StringIO())
-
-    def progress(items, what, unit, total):
-        bar.total = total
-        return bar
-
-    monkeypatch.setattr("facebench.running.engine.progress", progress)
+def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(calls):
+    faces = fb.Faces(np.random.default_rng(0).uniform(0, 255, (2400, 3, 3)), np.arange(2400) // 2)
+    config = {
+        "split": {"kind": "first", "train": 1},
+        "data": {"people": 30},
+        "degrade": {"test": {"kind": "gaussian_noise", "sigma": {"each": [10, 30, 60]}}},
+        "model": TWO_MODELS["each"]["robust"],
+        "repeats": 2,
+    }
     fits = calls(fb.Eigenfaces, "fit")
-    pd.testing.assert_frame_equal(fb.run(config, cache=False), whole)
-    assert len(fits) == 3
-    assert bar.n == bar.total == 3 * 2
+    assert len(fb.run(config, data=faces)) == 6
+    assert len(fits) == 2
+
+
+def test_a_dry_run_counts_a_fit_once_for_all_conditions(study, cli):
+    noise = "{test: {kind: gaussian_noise, sigma: {each: [10, 30, 60, 90]}}}"
+    config = study(degrade=noise, model=str(TWO_MODELS), repeats=3)
     assert "from 6 fits" in cli("run", config, "--dry-run").output
 
 

@@ -1,9 +1,11 @@
 """Real processes: local workers, a Dask cluster on loopback, and runs that are killed."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -11,8 +13,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from facebench.child_process import ChildProcess
-from facebench.running import cache
+import facebench as fb
 
 SECTIONS = {
     "repeats": 3,
@@ -57,51 +58,87 @@ def run(study, cli, here, tmp_path_factory, monkeypatch):
     return command
 
 
-def test_figures_drawn_by_a_second_process_equal_those_drawn_here(study, cli, here):
-    (here / study(figures="[{kind: roc}, {kind: cmc}, {kind: bars}]")).rename("first.yaml")
-    configs = ["first.yaml", study(figures="[{kind: det}]")]
-    cli("run", *configs, "--out", "here")
-    subprocess.run(
-        [sys.executable, "-m", "facebench", "run", *configs, "--out", "there"], check=True
+SCRIPT = """import os, sys
+import facebench as fb
+
+print("begun")
+
+@fb.register("chatty")
+def chatty(image):
+    print("noise", os.getpid())
+    return image
+
+print(fb.run("study.yaml", jobs=2).n_test.sum(), os.getpid())
+"""
+
+
+def test_a_script_needs_no_main_guard_and_its_functions_reach_the_workers(study, here):
+    study(degrade="{test: chatty}", repeats=2)
+    (here / "script.py").write_text(SCRIPT)
+    done = subprocess.run(
+        [sys.executable, "script.py"], capture_output=True, text=True, timeout=120
     )
-    drawn = list(Path("here").glob("*/figures/*"))
-    assert len(drawn) == 8
-    for path in drawn:
-        assert Path("there", *path.parts[1:]).read_bytes() == path.read_bytes()
+    begun, n_test, parent = done.stdout.split()
+    assert (begun, n_test) == ("begun", "30"), done.stderr
+    workers = set(re.findall(r"noise (\d+)", done.stderr))
+    assert len(workers - {parent}) == 2
 
 
-def test_ctrl_c_leaves_a_starting_worker_to_its_parent():
-    handler = signal.getsignal(signal.SIGINT)
-    child = ChildProcess("builtins:object")
-    os.kill(child._process.pid, signal.SIGINT)
-    child.ask()
-    with pytest.raises(TypeError, match="not callable"):  # An answer, so it lives.
-        child.answer()
-    child.stop()
-    assert signal.getsignal(signal.SIGINT) is handler
+def test_a_plugin_that_cannot_be_sent_is_explained(study):
+    lock = threading.Lock()
+    fb.register("locking", lambda image: image * bool(lock))
+    with pytest.raises(fb.FacebenchError, match="run without -j"):
+        fb.run(study(degrade="{test: locking}"), jobs=2)
 
 
-def test_a_worker_may_print_and_read_and_outlives_a_request_that_it_cannot_unpack(
-    here, monkeypatch, capfd
-):
-    (here / "chatty.py").write_text(
-        "import sys\nclass Echo:\n    def __call__(self, value):\n"
-        "        print('noise')\n        return value, sys.stdin.read()\n"
-    )
-    monkeypatch.syspath_prepend(here)
+SLOW = """import os, pathlib, time
+import facebench
 
-    class Unreadable:
-        def __reduce__(self):
-            return int, ("one",)
+@facebench.register("slow")
+def slow(image):
+    pathlib.Path(f"{os.getpid()}.busy").touch()
+    time.sleep(600)
+"""
 
-    child = ChildProcess("chatty:Echo")
-    child.ask([Unreadable(), bytes(1 << 20)])
-    with pytest.raises(ValueError, match="invalid literal"):
-        child.answer()
-    child.ask(bytes(1 << 20))
-    assert child.answer() == (bytes(1 << 20), "")
-    child.stop()
-    assert capfd.readouterr().err == "noise\n"
+
+@pytest.mark.parametrize("sign", ["results/study/.facebench/staging/scores.npz", "*.busy"])
+def test_ctrl_c_stops_workers_that_are_starting_or_busy(study, here, sign):
+    (here / "plugin.py").write_text(SLOW)
+    config = study(degrade="{test: slow}", repeats=4)
+    line = [sys.executable, "-m", "facebench", "run", config, "--plugin", "plugin.py", "-j", "2"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+        try:
+            while run.poll() is None and not list(here.glob(sign)):
+                time.sleep(0.05)
+            time.sleep(0.5)
+            os.killpg(run.pid, signal.SIGINT)  # A terminal sends it to every process.
+            _, messages = run.communicate(timeout=30)
+        finally:
+            run.kill()
+    assert (run.returncode, "Traceback" in messages) == (130, False), messages
+    assert "Interrupted" in messages
+
+
+GROWING = """import os, sys, time
+import facebench
+
+@facebench.register("growing")
+def growing(image):
+    sys.calls = getattr(sys, "calls", 0) + 1
+    if sys.calls == 20:  # in its second job
+        sys.ballast = b"x" * 350_000_000
+        time.sleep(1.1)
+    open(f"{os.getpid()}.worker", "w").close()
+    return image
+"""
+
+
+def test_a_worker_that_is_replaced_for_its_size_loses_no_job(study, cli, here, recwarn):
+    (here / "plugin.py").write_text(GROWING)
+    config = study(degrade="{test: [gaussian_noise, growing]}", repeats=6)
+    assert fb.run(config, plugins="plugin.py", jobs=2).n_test.tolist() == [15] * 6
+    assert len(list(here.glob("*.worker"))) > 2
+    assert not recwarn
 
 
 def arm(number):
@@ -145,7 +182,7 @@ def test_a_stopped_run_leaves_earlier_results_whole_and_resumes(run, cli, number
     arm(number)
     assert run().returncode != 0
     assert {path: path.read_bytes() for path in Path("out").glob("[!.]*")} == earlier
-    finished = len(list(cache.entries()))
+    finished = len(list(Path(os.environ["FACEBENCH_CACHE"]).glob("outcomes/*.npz")))
     assert 0 < finished < 48
     assert f"reused {finished} " in run().stderr
 
@@ -158,8 +195,9 @@ def cluster(run, tmp_path_factory):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     local += ["--scheduler-file", str(file)]
     worker = [*dask, "worker", *local, "--nthreads", "1", "--no-nanny"]
+    environment = os.environ | {"OPENCV_FOR_THREADS_NUM": "4"}  # as on a machine of four cores
     processes = [
-        subprocess.Popen(line, cwd=elsewhere, stderr=subprocess.DEVNULL)
+        subprocess.Popen(line, cwd=elsewhere, env=environment, stderr=subprocess.DEVNULL)
         for line in ([*dask, "scheduler", *local, "--port", "0"], worker, worker)
     ]
     try:
@@ -191,8 +229,15 @@ def test_a_cluster_gives_the_same_bytes_though_it_loses_a_worker(run, cluster):
     assert run("--scheduler", address).returncode == 0
     assert len(cluster.nthreads()) == 1
 
+    def threads_of_opencv():
+        import cv2
+
+        return cv2.getNumThreads()
+
+    assert list(cluster.run(threads_of_opencv).values()) == [1]
+
     def pretend_to_be_older():
-        from facebench.running.code_digests import versions
+        from facebench.digests import versions
 
         versions()["numpy"] = "0.1"
 

@@ -1,42 +1,96 @@
 """photos.npz: the faces that a study's figures show. They are kept there and nowhere else."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from facebench.errors import blaming_methods
+from facebench.config.config import Config
+from facebench.config.trials import read_conditions
+from facebench.data.faces import Faces
+from facebench.errors import FacebenchError, blaming_methods
 from facebench.imaging.color import grey
 from facebench.imaging.resize import resized
 from facebench.model.image_sets import ImageSet
 from facebench.packing import pack
+from facebench.protocols.everything import Everything
 from facebench.protocols.folds import Fold
 from facebench.results.measuring import shown_exhibits
 from facebench.results.outcome import Arrays, Outcome
+from facebench.results.saved import Saved
 from facebench.results.scores_file import SavedScores
 from facebench.running.exhibits import PICTURES
-from facebench.running.job import images_of
+from facebench.running.score import images_of
+from facebench.study.datasets import Datasets
 from facebench.study.layout import MISTAKE_CASES, MISTAKES, matches
-from facebench.study.questions import Labels
+from facebench.study.questions import Labels, Questions
 from facebench.study.study import Study
 from facebench.study.trial import Condition
 
+_SECTIONS = ("data", "split", "degrade", "seed", "repeats")
 
-def write_photographs(
+
+def write_photos(
     study: Study, scores: SavedScores, fitted: Mapping[int, Arrays], folder: Path
 ) -> None:
     """`fitted` has, by trial, the pictures that needed its model."""
-    album = _Album(study, scores)
+    photos = _Photos(study, scores)
     with blaming_methods():
-        photographs = [*album.of_trials(fitted), *album.of_mistakes()]
+        photographs = [*photos.of_trials(fitted), *photos.of_mistakes()]
     if photographs:
         pack(photographs, folder / "photos.npz")
 
 
+def write_photos_again(
+    saved: Saved, questions: Questions, scores: SavedScores, folder: Path
+) -> None:
+    """Find a saved study's images again, for a new figure that shows faces and needs no model."""
+    datasets, manifest = Datasets(), saved.manifest
+    checksums = {each.get("checksum") for each in manifest.get("data", ())}
+
+    @cache
+    def condition(sections: str) -> Condition:
+        config = json.loads(sections)
+        # As `evaluate --data` is, for which format 1 recorded no split.
+        is_unsplit = not config["split"] or config["split"]["kind"] == Everything.__name__
+        config["split"] = "listed" if is_unsplit else config["split"]
+        (found,) = read_conditions(Config.open(config), Everything() if is_unsplit else None)
+        if isinstance(faces := datasets[found], Faces) and _checksum(faces, saved) not in checksums:
+            raise FacebenchError("they have changed")
+        return found
+
+    try:
+        if len(manifest.get("trials", ())) != len(scores.trials):
+            raise FacebenchError("manifest.json does not say where they are")
+        planned = ({name: trial[name] for name in _SECTIONS} for trial in manifest["trials"])
+        conditions = [condition(json.dumps(sections)) for sections in planned]
+    except FacebenchError as error:
+        raise FacebenchError(
+            f"a new figure of faces needs the images that {saved.folder} was made from, but "
+            f"{error}. Work from the folder where the study ran, or run it again with the figure"
+        ) from None
+    vectors = {
+        position: {"vectors/images": arrays["vectors/images"]}
+        for labels, arrays in saved.exhibits
+        for position, trial in enumerate(scores.trials)
+        if "vectors/images" in arrays and trial.labels == {k: v for k, v in labels.items() if v}
+    }
+    write_photos(Study(conditions, datasets, questions), scores, vectors, folder)
+
+
+def _checksum(faces: Faces, saved: Saved) -> str:
+    """As `saved` recorded it. Format 1, which has no data.json, knew no origins or metadata."""
+    if saved.data:
+        return faces.checksum
+    return Faces(faces.images, faces.labels, faces.names, faces.sides).checksum
+
+
 @dataclass
-class _Album:
+class _Photos:
     study: Study
     scores: SavedScores
     _strips: dict[object, np.ndarray] = field(default_factory=dict)
