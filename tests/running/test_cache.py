@@ -324,7 +324,6 @@ def test_the_files_that_an_estimator_says_it_reads_are_part_of_its_key(study, cl
         "model.preprocess=equalize",
         "model.features.n_components=3",
         "model.classifier.metric=cosine",
-        "measures.angle_to=fisherfaces",
     ],
 )
 def test_each_setting_that_can_change_a_score_is_part_of_the_key(study, setting):

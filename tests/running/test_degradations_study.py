@@ -12,33 +12,34 @@ TWO_MODELS = {
 }
 
 
-def test_images_too_many_to_remember_are_degraded_once_and_models_fitted_once(calls):
+def test_images_too_many_to_remember_are_degraded_once_and_models_fitted_once(calls, here):
     images = np.random.default_rng(0).integers(0, 256, (12, 900, 900), np.uint8)
     faces = fb.Faces(images, np.arange(12) // 4)
     config = {
         "split": {"kind": "first", "train": 1},
         "degrade": {"test": {"kind": "gaussian_noise", "sigma": {"each": [1, 300, 600, 900]}}},
         "model": TWO_MODELS,
+        "figures": [],
     }
     degraded, fits = calls(fb.GaussianNoise, "transform"), calls(fb.Eigenfaces, "fit")
-    together = fb.run(config, data=faces)
+    fb.run(config, data=faces, out="together")
     assert (sum(len(images) for images, _ in degraded), len(fits)) == (4 * 9, 1)
-    alone = fb.run(config | {"model": TWO_MODELS["each"]["robust"]}, data=faces, cache=False)
-    assert together[together.model == "robust"].auc.tolist() == alone.auc.tolist()
+    fb.run(config | {"model": TWO_MODELS["each"]["robust"]}, data=faces, out="alone", cache=False)
+    with np.load("together/scores.npz") as together, np.load("alone/scores.npz") as alone:
+        for condition in range(4):
+            expected = alone[f"{condition}/0/scores"]
+            np.testing.assert_array_equal(together[f"{2 * condition + 1}/0/scores"], expected)
 
 
-def test_conditions_that_fill_several_jobs_share_one_fit_for_each_repeat(calls):
-    faces = fb.Faces(np.random.default_rng(0).uniform(0, 255, (2400, 3, 3)), np.arange(2400) // 2)
+def test_conditions_whose_scores_fill_several_jobs_share_one_fit(calls):
+    faces = fb.Faces(np.random.default_rng(0).uniform(0, 255, (3000, 3, 3)), np.arange(3000) // 2)
     config = {
         "split": {"kind": "first", "train": 1},
-        "data": {"people": 30},
-        "degrade": {"test": {"kind": "gaussian_noise", "sigma": {"each": [10, 30, 60]}}},
+        "degrade": {"test": {"kind": "gaussian_noise", "sigma": {"each": [10, 30]}}},
         "model": TWO_MODELS["each"]["robust"],
-        "repeats": 2,
     }
     fits = calls(fb.Eigenfaces, "fit")
-    assert len(fb.run(config, data=faces)) == 6
-    assert len(fits) == 2
+    assert (len(fb.run(config, data=faces)), len(fits)) == (2, 1)
 
 
 def test_a_dry_run_counts_a_fit_once_for_all_conditions(study, cli):

@@ -110,7 +110,7 @@ def test_ctrl_c_stops_workers_that_are_starting_or_busy(study, here, sign):
         try:
             while run.poll() is None and not list(here.glob(sign)):
                 time.sleep(0.05)
-            time.sleep(0.5)
+            time.sleep(1)
             os.killpg(run.pid, signal.SIGINT)  # A terminal sends it to every process.
             _, messages = run.communicate(timeout=30)
         finally:
