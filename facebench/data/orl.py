@@ -138,7 +138,7 @@ def _orl_name(file: File) -> str:
 
 
 def _pixels(file: File, name: str) -> bytes:
-    values, white, _ = decode(_repaired(file.read(), name), file.name)
+    values, white, *_ = decode(_repaired(file.read(), name), file.name)
     image = grey_levels(values, 0, white or WHITE_16_BIT)
     if image.shape != _SHAPE:
         raise FacebenchError(f"{file.name} is {image.shape[1]}x{image.shape[0]}, and not 92x112")
