@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from facebench.cli.shell import data_option, plugin_option, set_option
+from facebench.errors import FacebenchError
 
 if TYPE_CHECKING:
     from facebench.api.run import Plan
@@ -42,27 +43,36 @@ def run(
 
     plans = plan_all(configs, data, out, settings, plugins)
     if dry_run:
-        click.echo("\n\n".join(map(_planned_text, plans)))
+        _show_plans(plans)
         return
     for number, saved in enumerate(carry_out(plans, jobs, scheduler, not no_cache)):
         click.echo("\n" * bool(number), nl=False)
         show_results(saved.folder)
 
 
-def _planned_text(plan: "Plan") -> str:
-    from facebench.report.formats import TextTable
-    from facebench.running.jobs import count_fits
+def _show_plans(plans: list["Plan"]) -> None:
+    from facebench.running.dry_run import foreseen_failures
 
-    trials = plan.study.trials
+    click.echo("\n\n".join(map(_planned_text, plans)))
+    if causes := [cause for plan in plans for cause in foreseen_failures(plan.study)]:
+        raise FacebenchError("\n  ".join(["some trials would fail", *causes]))
+
+
+def _planned_text(plan: "Plan") -> str:
+    from facebench.report.tables import TextTable
+    from facebench.running.dry_run import count_fits
+
+    trials, lines = plan.study.trials, []
     columns = [c for c in plan.study.questions.layout.columns if any(c in t.labels for t in trials)]
-    rows = [[trial.labels.get(column, "") for column in columns] for trial in trials[:MAX_ROWS]]
-    lines = [TextTable(columns, rows, len(columns)).plain(), "..." * (len(trials) > MAX_ROWS)]
+    if columns:
+        rows = [[trial.labels.get(column, "") for column in columns] for trial in trials[:MAX_ROWS]]
+        lines = [TextTable(columns, rows, len(columns)).plain(), "..." * (len(trials) > MAX_ROWS)]
     results = sum(trial.repeats for trial in trials)
     total = (
         f"{len(trials):,} trials and {results:,} results, from {count_fits(plan.study):,} fits, "
         f"would go to {plan.out}"
     )
-    return "\n".join([*lines, total] if columns else [total])
+    return "\n".join([*lines, total])
 
 
 @click.command()

@@ -23,18 +23,12 @@ def fetch_orl(source: str | None, to: str | None) -> None:
 def list_kinds(plugins: tuple[str, ...]) -> None:
     """List the shipped studies, and every kind with its keys."""
     from facebench import catalog
-    from facebench.config.document import read_document
-    from facebench.config.shipped import shipped_studies
     from facebench.model.plugins import load_plugins
     from facebench.model.registry import find_kind, kind_names
     from facebench.model.steps import Kind, Role
 
     load_plugins(plugins)
-    click.echo("Studies")
-    for name, path in shipped_studies().items():
-        sections = read_document(path).plain()
-        figures = f" ({sections['reproduces']})" if sections.get("reproduces") else ""
-        click.echo(f"  {name:17} {sections['title']}{figures}")
+    _list_studies()
     groups = {
         title: [Kind(name, catalog.imported(address)) for name, address in table.items()]
         for title, table in (("Data", catalog.SOURCES), ("Splits", catalog.SPLITS))
@@ -43,12 +37,37 @@ def list_kinds(plugins: tuple[str, ...]) -> None:
     for role in Role:
         groups[f"{role.value.capitalize()}s"] = [kind for kind in steps if role in kind.roles]
     for title, kinds in groups.items():
-        click.echo(f"\n{title}")
+        click.echo(title)
         for kind in kinds:
             summary = (inspect.getdoc(kind.declared_in) or "").partition("\n")[0]
             click.echo(f"  {kind.name:17} {summary}")
             if keys := ", ".join(kind.keys_with_defaults()):
                 click.echo(textwrap.indent(textwrap.fill(keys, 80), " " * 20))
+        click.echo()
+
+
+def _list_studies() -> None:
+    from facebench.config.document import read_document
+    from facebench.config.shipped import shipped_studies
+
+    studies = {name: read_document(path).plain() for name, path in shipped_studies().items()}
+    reproducing = [name for name, sections in studies.items() if sections.get("reproduces")]
+    # The studies of one paper's method share the first word of their names.
+    papers = {name.partition("_")[0] for name in reproducing}
+    extending = [n for n in studies if n.partition("_")[0] in papers and n not in reproducing]
+    groups = {
+        "Studies that compare methods, on ORL or on your data": [
+            name for name in studies if name not in reproducing + extending
+        ],
+        "Studies that reproduce a paper": reproducing,
+        "Studies that test a paper's method further": extending,
+    }
+    for title, names in groups.items():
+        click.echo(title)
+        for name in names:
+            figures = f" ({studies[name]['reproduces']})" if name in reproducing else ""
+            click.echo(f"  {name:17} {studies[name]['title']}{figures}")
+        click.echo()
 
 
 @click.command()

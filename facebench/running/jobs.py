@@ -50,7 +50,7 @@ class Job(NamedTuple):
 
 def jobs_of(study: Study[Trial]) -> Iterator[Job]:
     """Each with all of its folds."""
-    for number, tasks in enumerate(_grouped(_tasks(study), _training_images)):
+    for number, tasks in enumerate(_grouped(_tasks(study), training_images)):
         first = tasks[0].trial
         faces = study.datasets.sample(first)
         folds = range(first.split.fold_count(faces, first.data.people))
@@ -64,16 +64,6 @@ def jobs_of(study: Study[Trial]) -> Iterator[Job]:
                 for alike in _grouped(block, _first_fit):
                     job = Job(alike, repeat, folds, _recipes(alike), number, keeps_models)
                     yield from _limited(job, most_tasks)
-
-
-def count_fits(study: Study[Trial]) -> int:
-    """A model is fitted once for each fold, however many test conditions it meets."""
-    distinct = {(_training_images(trial), trial.model): trial for trial in study.trials}
-    return sum(
-        trial.repeats
-        * trial.split.fold_count(study.datasets.listing(trial.data.source), trial.data.people)
-        for trial in distinct.values()
-    )
 
 
 def _tasks(study: Study[Trial]) -> Iterator[Task]:
@@ -117,7 +107,7 @@ def _grouped(tasks: Iterable[Task], key: Callable[[Trial], Hashable]) -> list[li
     return list(groups.values())
 
 
-def _training_images(trial: Trial) -> Hashable:
+def training_images(trial: Trial) -> Hashable:
     return trial.data, trial.split, trial.seed, trial.repeats, trial.degrade._replace(test=())
 
 

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -31,6 +32,49 @@ def test_a_dry_run_lists_trials_and_writes_nothing(cli, here):
     assert "30 trials and 60 results" in printed
     assert "defocus 8" in printed
     assert not list(here.iterdir())
+
+
+def test_list_groups_the_studies_by_what_they_are_for(cli):
+    methods, papers, further = cli("list").stdout.split("\n\n")[:3]
+    assert "compare methods" in methods and "\n  degradations " in methods
+    assert "reproduce" in papers and "\n  pclda_blur " in papers
+    assert "further" in further and "\n  rda_pca_random " in further
+
+
+def test_a_dry_run_needs_no_sweep(study, cli):
+    assert cli("run", study(), "--dry-run").stdout.startswith("1 trials and 1 results, from 1 fits")
+
+
+def test_too_few_images_for_fisherfaces_are_foreseen_and_said_once(study, cli):
+    sections = {
+        "degrade": "{test: {kind: defocus, radius: {each: [1, 2, 3]}}}",
+        "model": "{features: {each: [eigenfaces, fisherfaces]}, classifier: nearest_mean}",
+    }
+    config = study(split="{kind: first, train: 1}", **sections)
+    for options in (["--dry-run"], []):
+        assert cli("run", config, *options, fails=True).stderr.count("Fisherfaces needs two") == 1
+    cli("run", config, "--dry-run", "--set", "model.augment=mirror")
+    cli("run", config, "--dry-run", "--set", "split.train=2")
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_flock_takes_results_from_one_run_at_a_time(
+    study, cli, here, monkeypatch, number
+):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    def second_run(image):
+        with pytest.raises(fb.FacebenchError, match="another run is writing"):
+            fb.run(config, settings=["degrade={}"])
+        return image
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    fb.register("second_run", second_run, batch=True)
+    config = study(degrade="{test: second_run}")
+    for _ in range(2):
+        assert cli("run", config, "--no-cache").stderr.count("flock") == 0
+    assert (here / "results/study/results.csv").exists()
 
 
 def test_results_go_to_standard_output_and_messages_do_not(study, cli):
