@@ -17,7 +17,6 @@ from typing import IO, Any, cast
 import cloudpickle
 
 from facebench.errors import FacebenchError
-from facebench.startup import start_quickly
 
 _ONE_THREAD = dict.fromkeys(
     [
@@ -106,7 +105,6 @@ def _serve(server: str, parent: int) -> None:
     # A plug-in that reads or prints must not meet the pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    start_quickly()
     call = resolve_name(server)()
     gc.freeze()
     with suppress(EOFError, pickle.UnpicklingError, ConnectionError), requests, answers:

@@ -1,7 +1,5 @@
 """What the commands share: options, messages and the way they fail."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -10,7 +8,6 @@ from typing import Any
 import click
 
 from facebench.errors import OUT_OF_MEMORY, FacebenchError
-from facebench.startup import start_quickly
 
 data_option = click.option(
     "--data",
@@ -30,8 +27,6 @@ plugin_option = click.option(
 
 class Shell(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        start_quickly()
-        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A stream's encoding may lack a letter, as cp1252 lacks lambda.
             sys.stdout.reconfigure(errors="backslashreplace")

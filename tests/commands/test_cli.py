@@ -136,23 +136,12 @@ def test_plot_never_draws_from_tables_that_are_cut_short_or_gone(study, cli, her
     assert report.read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    "use",
-    [
-        "from scipy.stats import norm",
-        "import scipy.stats; norm = scipy.stats.norm",
-        "from scipy import stats; norm = stats.norm",
-        "from scipy.stats.distributions import norm",
-    ],
-)
-def test_scipys_statistics_load_only_when_a_plugin_asks(use):
-    code = f"""
-import sys
-from facebench.startup import start_quickly
-start_quickly()
-import sklearn.base
-assert "scipy.stats.distributions" not in sys.modules
-{use}
-assert norm.cdf(0) == 0.5
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_a_plugin_finds_scipys_statistics_as_they_are(here):
+    (here / "plugin.py").write_text(
+        "import importlib.util, facebench\n"
+        "assert importlib.util.find_spec('scipy.stats').origin\n"
+        "facebench.register('mine', lambda image: image)\n"
+    )
+    line = [sys.executable, "-m", "facebench", "list", "--plugin", "plugin.py"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
