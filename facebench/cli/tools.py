@@ -56,7 +56,7 @@ def _list_studies() -> None:
     papers = {name.partition("_")[0] for name in reproducing}
     extending = [n for n in studies if n.partition("_")[0] in papers and n not in reproducing]
     groups = {
-        "Studies that compare methods, on ORL or on your data": [
+        "Studies that compare methods": [
             name for name in studies if name not in reproducing + extending
         ],
         "Studies that reproduce a paper": reproducing,
