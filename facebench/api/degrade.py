@@ -10,7 +10,7 @@ from facebench.data.faces import Faces
 from facebench.data.tree import check_unused, write_tree
 from facebench.errors import FacebenchError, blaming_methods
 from facebench.files import PathLike, user_path
-from facebench.model.intake import form_number
+from facebench.model.intake import tag_of
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.running.job import images_of
 from facebench.study.datasets import Datasets
@@ -43,10 +43,11 @@ def degrade(
     probes = np.sort(np.concatenate([fold.probes for fold in folds]))
     if not len(probes):
         raise FacebenchError("nothing to write: every test image copies a training image")
+    degradation = condition.degrade.of_testing(images.faces)
     with blaming_methods():
-        pixels = images.at(probes).then(condition.degrade.of_testing(images.faces)).pixels()
-    form = form_number(condition.degrade.scaled("all", images.faces))
-    degraded = images.faces.take(probes).with_images(pixels, form)
+        pixels = images.at(probes).then(degradation).pixels()
+    tags = tuple(tag_of(step) for _, step in degradation)
+    degraded = images.faces.take(probes).degraded(pixels, tags)
     if out is not None:
         write_tree(degraded, user_path(out))
     return degraded

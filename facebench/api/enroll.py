@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from facebench.files import PathLike, user_path
 from facebench.model.enrolling import enrolled
 from facebench.model.image_sets import ImageSet
 from facebench.model.model import Model
-from facebench.model.model_file import check_target, open_model, save_model
+from facebench.model.model_file import check_target, one_writer, open_model, save_model
 from facebench.model.plugins import Plugins
 
 log = logging.getLogger("facebench")
@@ -42,14 +43,16 @@ def enroll(
         raise FacebenchError("enroll needs --data or --remove")
     if person is not None and (data is None or not person.strip()):
         raise FacebenchError("--person needs a name, and --data with that person's images")
-    before = open_model(model, plugins)
-    if out is not None:
-        check_target(user_path(out))
-    added = None if data is None else _loaded(before, data, person, settings)
-    with blaming_methods():
-        after = enrolled(before, added, removed)
-    if out is not None:
-        save_model(after, user_path(out), _any_image(after))
+    target = None if out is None else user_path(out)
+    if target:
+        check_target(target)
+    with one_writer(target) if target and target.exists() else nullcontext():
+        before = open_model(model, plugins)
+        added = None if data is None else _loaded(before, data, person, settings)
+        with blaming_methods():
+            after = enrolled(before, added, removed)
+        if target:
+            save_model(after, target, _any_image(after))
     if removed:
         log.info("%s", _what_remains(before, removed))
     return after

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facebench.data.faces import Faces
+from facebench.data.alignment import every_face
+from facebench.data.faces import Faces, check_scale
 from facebench.data.finding.folders import image_files
 from facebench.data.preparation import Prepared
 from facebench.errors import FacebenchError, blaming_methods, first_few
@@ -94,6 +95,7 @@ def verify(
     _warn_of_doubt(model, rate)
     reader, threshold = _Reader(model, all_faces=False), model.judge.of_pairs.threshold(rate)
     names = [_name(image, number) for number, image in enumerate((first, second), start=1)]
+    reader.check_scale([first, second])
     with blaming_methods():
         pair = [
             next(model.batches(reader.read(*each)))
@@ -147,7 +149,7 @@ class _Reader:
     all_faces: bool
     places: list[tuple[str, tuple]] = field(default_factory=list)  # a name, and any FACE_COLUMNS
     failures: dict[str, str] = field(default_factory=dict)
-    n_faces: dict[str, int] = field(default_factory=dict)
+    n_faces: dict[str, int | None] = field(default_factory=dict)
 
     def faces_in(self, images: Image | Sequence[Image] | Faces) -> Iterator[Prepared] | Faces:
         if isinstance(images, Faces) and not self.all_faces:
@@ -157,7 +159,12 @@ class _Reader:
             return self._each(list(zip(images.images, images.names.tolist(), strict=True)))
         given: Any = [images] if self._is_one(images) else images
         files = [each for image in given for each in self._within(image)]
+        self.check_scale(files)
         return self._each([(each, _name(each, number)) for number, each in enumerate(files, 1)])
+
+    def check_scale(self, images: Sequence[Image]) -> None:
+        if self.model.size[1] > 1:
+            check_scale(np.asarray(each) for each in images if not isinstance(each, PathLike))
 
     def read(self, image: Image, name: str) -> list[Prepared]:
         intake = self.model.intake
@@ -170,7 +177,7 @@ class _Reader:
             faces = [intake.taken(image)]
         intake.check_size(faces[0].image.shape[1::-1], name)
         self.places += [(name, box) for box in boxes]
-        self.n_faces[name] = faces[0].n_faces
+        self.n_faces[name] = faces[0].record.n_faces
         return faces
 
     def report(self) -> None:
@@ -178,7 +185,7 @@ class _Reader:
             log.warning("Left out: %s", cause)
         if faceless := [name for name, count in self.n_faces.items() if count == 0]:
             log.warning("There is no face in %s.", first_few(faceless, 20))
-        if crowded := [name for name, count in self.n_faces.items() if count > 1]:
+        if crowded := [name for name, count in self.n_faces.items() if count and count > 1]:
             log.info("Took the most prominent of several faces in %s.", first_few(crowded, 20))
 
     def _is_one(self, images: object) -> bool:
@@ -210,11 +217,9 @@ class _Reader:
                 self.failures[name] = str(error)
 
     def _every_face(self, image: Image) -> tuple[list[Prepared], list[tuple]]:
-        from facebench.data.alignment import NO_FACE, every_face
-
-        preparation, no_origin = self.model.intake.preparation, np.empty(0, np.uint8)
+        preparation = self.model.intake.preparation
         whole = preparation.read_whole(user_path(image)) if isinstance(image, PathLike) else image
         if not (found := every_face(np.asarray(whole))):
-            return [Prepared(preparation.finished(NO_FACE), no_origin, 0)], [(None,) * 5]
-        faces = [Prepared(preparation.finished(crop), no_origin) for _, crop in found]
+            return [preparation.of_crops([], None)], [(None,) * 5]
+        faces = [preparation.of_crops([crop], None) for _, crop in found]
         return faces, [(number, *box) for number, (box, _) in enumerate(found, start=1)]

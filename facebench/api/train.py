@@ -9,10 +9,11 @@ from facebench.config.picking import picked_training
 from facebench.config.studies import check_splits
 from facebench.errors import FacebenchError, blaming_methods, first_few
 from facebench.files import PathLike, user_path
+from facebench.model.expert import check_network
 from facebench.model.image_memory import ImageMemory
 from facebench.model.judge import FALSE_ACCEPT_RATE
 from facebench.model.model import Model
-from facebench.model.model_file import check_target, save_model
+from facebench.model.model_file import check_target, one_writer, save_model
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.protocols.splits import only_person
 from facebench.running.job import images_of, trainer_of
@@ -52,9 +53,12 @@ def train(
         trainer = trainer_of(trial, images, fold, trial.model.recipes)
         model = trainer.fit(trial.model)
         judge = trainer.judge(trial.model, model)
+        for expert in model.experts:
+            check_network(expert, trainer.images.at(trainer.fold.gallery))
     model = replace(model, judge=judge)
     if doubt := judge.doubt(FALSE_ACCEPT_RATE):
         log.warning("%s", doubt)
     if out is not None:
-        save_model(model, user_path(out), trainer.images.at(fold.gallery[:CHECKED_IMAGES]))
+        with one_writer(user_path(out), always=False):
+            save_model(model, user_path(out), trainer.images.at(fold.gallery[:CHECKED_IMAGES]))
     return model

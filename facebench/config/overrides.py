@@ -51,7 +51,10 @@ def with_data(document: Node, data: Any) -> Node:
     old = next(iter(branches(old).values())) if is_sweep(old) else old
     entries = dict(old.value) if isinstance(old.value, dict) else {}
     if "kind" in entries or "path" in entries:
-        entries = {key: entries[key] for key in _KEPT_FOR_OTHER_DATA if key in entries}
+        # Other kinds follow from the path, but a file does not say that its rows are no images.
+        is_vectors = "kind" in entries and entries["kind"].value == "vectors"
+        kept = ["kind"] if is_vectors and isinstance(data, Path) else _KEPT_FOR_OTHER_DATA
+        entries = {key: entries[key] for key in kept if key in entries}
     entries["path"] = new.holding(str(data) if isinstance(data, Path) else data)
     return document.holding(sections | {"data": new.holding(entries)})
 

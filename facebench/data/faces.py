@@ -3,7 +3,8 @@
 import hashlib
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,16 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facebench.data.copies import photographs
+from facebench.data.formats.images import Stored
 from facebench.data.order import by_person
-from facebench.data.origins import (
-    SEALED_BYTES,
-    fingerprint,
-    forms_of,
-    origins_of,
-    sealed,
-    with_form,
-)
+from facebench.data.origins import DIGEST_BYTES, SEALED_BYTES, fingerprint, origins_of, sealed
 from facebench.data.preparation import Preparation
+from facebench.data.record import UNTOUCHED, NoiseKey, Record, noise_keys
 from facebench.errors import FacebenchError, first_few
 
 SIDES = ("train", "gallery", "val", "test")
@@ -68,6 +64,10 @@ class Listing:
     def take(self, positions: ArrayLike) -> Self:
         """The images at some positions, or under a mask. Each keeps its `index`."""
         return type(self)(**self._contents(np.asarray(positions)))
+
+    def afresh(self) -> Self:
+        """The same images, with nothing remembered about them."""
+        return type(self)(**self._contents(slice(None)))
 
     def with_labels(self, labels: ArrayLike) -> Self:
         """The same images under other labels, with `index` counted anew."""
@@ -119,21 +119,21 @@ class Faces(Listing):
         skipped: Sequence[str] = (),
         is_vectors: bool = False,
         origins: np.ndarray | None = None,
-        faceless: np.ndarray | None = None,
-        crowded: np.ndarray | None = None,
+        records: Sequence[Record] | None = None,
+        other_faces: Sequence[Sequence[np.ndarray]] | None = None,
         preparation: Preparation | None = None,
     ) -> None:
         super().__init__(labels, names, sides, metadata, skipped=skipped)
         values = _numbers(images, self.names)
         self.is_vectors = is_vectors or values.ndim == 2
         self.images = values[:, None] if values.ndim == 2 else values
-        # Where alignment found no face, and where it found several.
-        self.faceless = np.zeros(len(self), bool) if faceless is None else faceless
-        self.crowded = np.zeros(len(self), bool) if crowded is None else crowded
+        self.records = records or [UNTOUCHED] * len(self)
+        # For each image, the crops of the less prominent faces that alignment found.
+        self.other_faces = other_faces or [()] * len(self)
         self.preparation = preparation or Preparation(color=values.ndim == 4)
         self._recorded_origins = origins  # None while the images are their own originals
         if preparation is None and not self.is_vectors:  # loading settles the scale itself
-            _check_scale(self.images)
+            check_scale([self.images])
 
     def __repr__(self) -> str:
         return f"<Faces: {self.describe()}>"
@@ -147,6 +147,21 @@ class Faces(Listing):
     def target(self) -> np.ndarray:
         """The labels: scikit-learn's y."""
         return self.labels
+
+    @cached_property
+    def faceless(self) -> np.ndarray:
+        """Where alignment found no face."""
+        return np.array([record.n_faces == 0 for record in self.records])
+
+    @cached_property
+    def crowded(self) -> np.ndarray:
+        """Where alignment found several faces."""
+        return np.array([(record.n_faces or 0) > 1 for record in self.records])
+
+    @cached_property
+    def noise_keys(self) -> list[NoiseKey]:
+        digests = (origin[:DIGEST_BYTES].tobytes().hex() for origin in self.origins)
+        return noise_keys(self.labels.tolist(), digests, self.records)
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -178,18 +193,35 @@ class Faces(Listing):
         if self._recorded_origins is not None:
             digest.update(self._recorded_origins[:, :SEALED_BYTES].tobytes())
         digest.update(np.flatnonzero(self.faceless).tobytes() + b"vectors" * self.is_vectors)
+        if any(record.steps for record in self.records):
+            digest.update(repr(self.records).encode())
+        for crop in itertools.chain(*self.other_faces):
+            digest.update(crop.tobytes())
         return digest.hexdigest()
 
-    @property
-    def forms(self) -> np.ndarray:
-        """For each image, the number of the form that `degrade` gave it, or 0."""
+    def pictures(self, white: float | None = 255) -> list[Stored]:
+        """Each image as its file would give it, so that it can be prepared in the same way."""
         recorded = self._recorded_origins
-        return np.zeros(len(self), int) if recorded is None else forms_of(recorded)
+        origins = [None] * len(self) if recorded is None else recorded
+        parts = zip(self.images, origins, self.records, strict=True)
+        return [Stored(image, white, origin, record) for image, origin, record in parts]
 
-    def with_images(self, images: np.ndarray, form: int = 0) -> Self:
-        """These faces after a change to their pixels, such as a degradation."""
-        origins = with_form(sealed(self.origins, self.photograph, self.fingerprints), form)
-        changed: dict[str, Any] = {"images": images, "origins": origins}
+    def degraded(self, images: np.ndarray, steps: tuple[str, ...] = ()) -> Self:
+        """These faces with the `images` that the steps of these tags have made of them."""
+        changed: dict[str, Any] = {
+            "images": images,
+            "origins": sealed(self.origins, self.photograph, self.fingerprints),
+            "records": [replace(each, steps=each.steps + steps) for each in self.records],
+            "other_faces": None,
+        }
+        return type(self)(**self._contents(slice(None)) | changed)
+
+    def with_other_faces(self, chosen: Mapping[int, np.ndarray]) -> Self:
+        """With one of its `other_faces` in the place of the image at each of these positions."""
+        images = self.images.copy()
+        for position, crop in chosen.items():
+            images[position] = crop
+        changed: dict[str, Any] = {"images": images, "origins": self.origins}
         return type(self)(**self._contents(slice(None)) | changed)
 
     def describe(self) -> str:
@@ -208,13 +240,13 @@ class Faces(Listing):
         return f"{images} of {people}, {size}{color}{noted}; people: {first_few(self.people, 4)}"
 
     def _contents(self, chosen: np.ndarray | slice) -> dict[str, Any]:
-        origins = self._recorded_origins
+        origins, positions = self._recorded_origins, np.arange(len(self))[chosen].tolist()
         return self.arguments(chosen) | {
             "images": self.images[chosen],
             "is_vectors": self.is_vectors,
             "origins": None if origins is None else origins[chosen],
-            "faceless": self.faceless[chosen],
-            "crowded": self.crowded[chosen],
+            "records": [self.records[position] for position in positions],
+            "other_faces": [self.other_faces[position] for position in positions],
             "preparation": self.preparation,
         }
 
@@ -270,12 +302,8 @@ def _numbers(images: ArrayLike, names: np.ndarray) -> np.ndarray:
     return values
 
 
-def _check_scale(images: np.ndarray) -> None:
-    """Noise and lighting are measured in levels, so another scale would give wrong results."""
-    if images.dtype == np.uint8:
-        return
-    high = images.max()
+def check_scale(arrays: Iterable[np.ndarray]) -> None:
+    """Noise, lighting and networks work in levels, so another scale would give wrong results."""
+    high = max((array.max(initial=0) for array in arrays if array.dtype != np.uint8), default=0)
     if 0 < high <= 1 or high >= 1024:
-        raise FacebenchError(
-            f"the images run from {images.min():g} to {high:g}; scale them so that white is 255"
-        )
+        raise FacebenchError(f"the images reach {high:g}; scale them so that white is 255")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from facebench.data.faces import Faces
-from facebench.data.formats.images import Stored
 from facebench.data.found import Found
 from facebench.data.loading import read_faces
 from facebench.data.pipeline import ImageSource
@@ -17,7 +16,8 @@ class InMemory(ImageSource):
     faces: Faces
 
     def _find(self) -> Found:
-        return Found(self.faces.ordered(), range(len(self.faces)))
+        # A new object, since the program may have changed its images after they were digested.
+        return Found(self.faces.afresh().ordered(), range(len(self.faces)))
 
     def _read(self, found: Found) -> Faces:
         faces = found.listing
@@ -29,11 +29,11 @@ class InMemory(ImageSource):
             return faces
         if faces.is_vectors:
             raise FacebenchError("vectors cannot be resized, aligned or scaled")
-        pairs = zip(faces.images, faces.origins, strict=True)
-        pictures = [Stored(image, None if now.white else 255, origin) for image, origin in pairs]
-        result = read_faces(faces, pictures, now)
-        result.faceless |= faces.faceless
-        result.crowded |= faces.crowded
+        result = read_faces(faces, faces.pictures(None if now.white else 255), now)
+        if not now.align:
+            result.other_faces = [
+                [result.preparation.finished(crop) for crop in crops] for crops in faces.other_faces
+            ]
         size, align = self.size or before.size, self.align or before.align
         result.preparation = replace(result.preparation, size=size, align=align)
         return result

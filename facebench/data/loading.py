@@ -1,7 +1,6 @@
-"""Reading the images that a source found into one array, a few images at a time."""
+"""Reading the images that a source found into one array, an image at a time."""
 
 import logging
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,24 +14,19 @@ from facebench.data.origins import origin_of
 from facebench.data.preparation import (
     Picture,
     Preparation,
+    Prepared,
     ScaleNeeded,
     are_alike,
     usual_proportions,
 )
 from facebench.errors import FacebenchError, first_few
+from facebench.imaging.color import grey, rgb
 from facebench.progress import progress
-from facebench.threads import share_out
 
 log = logging.getLogger("facebench")
 
 _ENOUGH_ODD_SIZES = 20
 _KEPT_BYTES = 200_000_000  # of decoded images, between finding their scale and using it
-_LARGE_PIXELS = 25_000  # With smaller images, threads mostly wait for Python's lock.
-_MOST_THREADS = 4
-_MOST_TOGETHER, _PIXELS_TOGETHER = 32, 2**26  # Each batch is held until all of it is done.
-
-# What `Prepared` holds, and the shape before any resizing.
-_Loaded = tuple[np.ndarray, np.ndarray | None, int, tuple[int, ...]]
 
 
 def read_faces(
@@ -70,17 +64,15 @@ def _without_scale(
 
 def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation) -> Faces:
     names = found.names.tolist()
-    stack, origins = _Stack(names), {}
-    n_faces, proportions = np.ones(len(names), int), []
-    prepared = _each_prepared(pictures, names, preparation)
-    with progress(prepared, "Loading", "image", len(names)) as arriving:
-        for position, loaded in enumerate(arriving):
-            image, origin, n_faces[position], shape = loaded
-            proportions.append(shape[1] / shape[0])
-            if origin is not None:
-                origins[position] = origin
-            stack.put(position, image)
+    stack, loaded = _Stack(names), []
+    with progress(names, "Loading", "image") as arriving:
+        for position, name in enumerate(arriving):
+            prepared = preparation.prepared(pictures[position], name, thorough=True)
+            stack.put(position, prepared.image)
+            loaded.append(prepared._replace(image=np.empty(0)))  # The stack alone holds pixels.
+
     if preparation.size and not preparation.align:
+        proportions = [each.proportions for each in loaded]
         usual = preparation.proportions or usual_proportions(proportions, preparation.size)
         odd = [at for at, each in enumerate(proportions) if not are_alike(each, usual)]
         if preparation.proportions is None:  # Those were stretched, and must be read again.
@@ -88,56 +80,19 @@ def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation)
             for position in odd:
                 stack.put(position, preparation.prepared(pictures[position], names[position]).image)
         _report(found.names[odd], "had unusual proportions, and were cropped to the usual ones", 4)
-    _report(found.names[n_faces == 0], "show no face, and are never trained on")
-    _report(found.names[n_faces > 1], "show several faces, of which the most prominent is taken", 4)
+
     images = stack.whole()
-    return Faces(
+    faces = Faces(
         images,
         **found.arguments(),
-        origins=_all_origins(origins, images),
-        faceless=n_faces == 0,
-        crowded=n_faces > 1,
+        origins=_origins(loaded, images),
+        records=[each.record for each in loaded],
+        other_faces=[[_like(images, crop) for crop in each.other_faces] for each in loaded],
         preparation=preparation,
     )
-
-
-def _each_prepared(
-    pictures: Sequence[Picture], names: list[str], preparation: Preparation
-) -> Iterator[_Loaded]:
-    """In order. Once large images have been met, several are taken at a time."""
-    start, pixels = 0, 0
-    while start < len(names):
-        count = 1  # Alignment's networks serve one image at a time.
-        if pixels >= _LARGE_PIXELS and not preparation.align:
-            count = min(_MOST_TOGETHER, max(1, _PIXELS_TOGETHER // pixels))
-        batch = [(pictures[at], names[at]) for at in range(start, min(start + count, len(names)))]
-        loaded = _together(batch, preparation) if count > 1 else [_prepared(*batch[0], preparation)]
-        pixels = max(pixels, *(shape[0] * shape[1] for *_, shape in loaded))
-        start += count
-        yield from loaded
-
-
-def _together(batch: list[tuple[Picture, str]], preparation: Preparation) -> list[_Loaded]:
-    loaded = {}
-
-    def prepare(part: slice) -> None:
-        for at in range(len(batch))[part]:
-            loaded[at] = _prepared(*batch[at], preparation)
-
-    # Decoding changes the warning filters for a while, and threads would restore the wrong ones.
-    with warnings.catch_warnings(action="ignore"):
-        share_out(prepare, len(batch), least=-(-len(batch) // _MOST_THREADS))
-    return [loaded[at] for at in range(len(batch))]
-
-
-def _prepared(picture: Picture, name: str, preparation: Preparation) -> _Loaded:
-    if preparation.align:
-        prepared = preparation.prepared(picture, name)
-        return *prepared, prepared.image.shape
-    image, origin = preparation.levels(picture, name)
-    if preparation.size is None:  # Its origin can wait until someone looks for copies.
-        return preparation.colored(image), origin, 1, image.shape
-    return *preparation.shaped(image, origin_of(image) if origin is None else origin), image.shape
+    _report(faces.names[faces.faceless], "show no face, and are never trained on")
+    _report(faces.names[faces.crowded], "show several faces", 4)
+    return faces
 
 
 def _report(names: np.ndarray, what: str, most: int = 20) -> None:
@@ -145,10 +100,17 @@ def _report(names: np.ndarray, what: str, most: int = 20) -> None:
         log.warning("%d image(s) %s: %s.", len(names), what, first_few(names, most))
 
 
-def _all_origins(known: dict[int, np.ndarray], images: np.ndarray) -> np.ndarray | None:
-    if not known:
+def _origins(loaded: list[Prepared], images: np.ndarray) -> np.ndarray | None:
+    """None if the images are their own originals: then nobody may ever need their origins."""
+    if all(each.origin is None for each in loaded):
         return None
-    return np.array([known[at] if at in known else origin_of(x) for at, x in enumerate(images)])
+    pairs = zip((each.origin for each in loaded), images, strict=True)
+    return np.array([origin_of(image) if origin is None else origin for origin, image in pairs])
+
+
+def _like(images: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """In grey or in colour, as the stack of `images` is."""
+    return (rgb if images.ndim == 4 else grey)(image[None])[0]
 
 
 class _Stack:

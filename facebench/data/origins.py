@@ -12,8 +12,6 @@ import numpy as np
 from PIL import Image
 
 from facebench.imaging.color import grey
-from facebench.imaging.operation import for_every_few
-from facebench.imaging.resize import ROWS_AT_ONCE, resizing_matrix
 
 THUMBNAIL = (28, 24)  # height, width
 DIGEST_BYTES = 16
@@ -28,10 +26,8 @@ SMALLEST_SIDE = 16  # Below this, different faces look as alike as copies do.
 
 def fingerprint(image: np.ndarray) -> str:
     """A digest of an image's levels, as stored models and results of format 1 have it."""
-    digest = hashlib.sha256()
-    for start in range(0, len(image), ROWS_AT_ONCE):
-        digest.update(np.ascontiguousarray(image[start : start + ROWS_AT_ONCE], np.float64).data)
-    return digest.hexdigest()[: 2 * DIGEST_BYTES]
+    levels = np.ascontiguousarray(image, np.float64)
+    return hashlib.sha256(levels.data).hexdigest()[: 2 * DIGEST_BYTES]
 
 
 def digest_of(image: np.ndarray) -> bytes:
@@ -46,33 +42,20 @@ def digest_of(image: np.ndarray) -> bytes:
 
 def origin_of(image: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
     """The origin of one grey or RGB image, which may be a reduced one of the given `size`."""
-    return _origins(in_grey(image)[None], size)[0]
+    image, origin = in_grey(image), np.zeros(ORIGIN_BYTES, np.uint8)
+    header = 3 * digest_of(image) + struct.pack("<II", *(size or image.shape[::-1]))
+    origin[:SEALED_BYTES] = np.frombuffer(header, np.uint8)
+    if min(image.shape) >= SMALLEST_SIDE:
+        small = thumbnail(image).ravel()
+        low, high = small.min(), small.max()
+        if high - low > 1e-5 * max(high, -low):  # Less is rounding, in a blank image.
+            origin[SEALED_BYTES:] = (small - low) * (255 / (high - low)) + 0.5
+    return origin
 
 
 def origins_of(images: np.ndarray) -> np.ndarray:
     """A row for each image of a stack."""
-    if images.ndim == 4:
-        return np.array([origin_of(image) for image in images])
-    return for_every_few(_origins, images)
-
-
-def _origins(images: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
-    count, height, width = images.shape
-    origins = np.zeros((count, ORIGIN_BYTES), np.uint8)
-    packed_size = struct.pack("<II", *(size or (width, height)))
-    headers = b"".join(3 * digest_of(image) + packed_size for image in images)
-    origins[:, :SEALED_BYTES] = np.frombuffer(headers, np.uint8).reshape(count, -1)
-    if min(height, width) >= SMALLEST_SIDE:
-        small = thumbnail(images).reshape(count, -1)
-        lows = small.min(axis=1, keepdims=True)
-        gains = map(_gain, lows.ravel().tolist(), small.max(axis=1).tolist())
-        origins[:, SEALED_BYTES:] = (small - lows) * np.fromiter(gains, np.float32)[:, None] + 0.5
-    return origins
-
-
-def _gain(low: float, high: float) -> float:
-    """What spreads a thumbnail over a byte's range, unless only rounding keeps it from blank."""
-    return 255 / (high - low) if high - low > 1e-5 * max(high, -low) else 0
+    return np.array([origin_of(image) for image in images])
 
 
 def sealed(origins: np.ndarray, photograph: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
@@ -87,20 +70,6 @@ def sealed(origins: np.ndarray, photograph: np.ndarray, fingerprints: np.ndarray
     is_new = (origins[:, _FINGERPRINT] == origins[:, _OWN]).all(axis=1)
     result[is_new, _FINGERPRINT] = exact_origins(fingerprints[is_new])[:, _OWN]
     return result
-
-
-def with_form(origins: np.ndarray, form: int) -> np.ndarray:
-    """Sealed origins that record their images' form. It takes the size's place, as (0, form)."""
-    result = origins.copy()
-    if form:
-        result[:, _SIZE] = np.array([0, form], "<u4").view(np.uint8)
-    return result
-
-
-def forms_of(origins: np.ndarray) -> np.ndarray:
-    """For each image, the number of the form that `degrade` gave it, or 0."""
-    width, form = sizes_of(origins).T
-    return np.where(width == 0, form, 0)
 
 
 def from_sealed(header: bytes) -> np.ndarray:
@@ -136,7 +105,5 @@ def in_grey(image: np.ndarray) -> np.ndarray:
 
 
 def thumbnail(image: np.ndarray) -> np.ndarray:
-    """A grey image, or each of a stack, at the size THUMBNAIL. Single precision will do."""
-    down, across = map(resizing_matrix, image.shape[-2:], THUMBNAIL)
-    bands = (image[..., at : at + ROWS_AT_ONCE, :] for at in range(0, len(down), ROWS_AT_ONCE))
-    return down.T @ np.concatenate([band.astype(np.float32) @ across for band in bands], axis=-2)
+    """A grey image at the size THUMBNAIL."""
+    return np.asarray(Image.fromarray(image.astype(np.float32)).resize(THUMBNAIL[::-1]))

@@ -7,10 +7,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from facebench.data.alignment import NO_FACE, Crops, crops_of, crops_of_file
 from facebench.data.formats.file import File, disk_file
-from facebench.data.formats.images import Stored, decode
+from facebench.data.formats.images import Stored, decode, has_record
 from facebench.data.levels import Scale, extremes, grey_levels, has_unit_length, scale_of_one
-from facebench.data.origins import forms_of, in_grey, origin_of
+from facebench.data.origins import in_grey, origin_of
+from facebench.data.record import UNTOUCHED, Record
 from facebench.errors import FacebenchError
 from facebench.imaging.resize import resized
 from facebench.parameters import Size
@@ -23,12 +25,10 @@ Result = TypeVar("Result")
 
 class Prepared(NamedTuple):
     image: np.ndarray
-    origin: np.ndarray
-    n_faces: int = 1  # as alignment counts them
-
-    @property
-    def form(self) -> int:
-        return int(forms_of(self.origin[None])[0]) if self.origin.size else 0
+    origin: np.ndarray | None  # None while the image is its own original
+    record: Record
+    proportions: float  # its width over its height, before it was resized
+    other_faces: tuple[np.ndarray, ...] = ()
 
 
 class ScaleNeeded(Exception):
@@ -57,17 +57,21 @@ class Preparation:
 
     def read_whole(self, path: str | Path) -> np.ndarray:
         """The levels of one image file, before it is aligned or resized."""
-        return self._on_any_scale(path, Preparation.levels)[0]
+        return self._on_any_scale(path, Preparation.levels).values
 
-    def apply(self, image: np.ndarray) -> Prepared:
-        """One grey or RGB image that is already in memory, with levels from 0 to 255."""
-        return self.shaped(image, origin_of(image))
+    def prepared(self, picture: Picture, name: str, thorough: bool = False) -> Prepared:
+        """With `thorough`, alignment looks for every face, and not only the most prominent."""
+        if not (self.align and isinstance(picture, File)):
+            return self.shaped(self.levels(picture, name), thorough)
+        content = picture.read()
 
-    def prepared(self, picture: Picture, name: str) -> Prepared:
-        if self.align and isinstance(picture, File):
-            return self._aligned_file(picture, name)
-        image, origin = self.levels(picture, name)
-        return self.shaped(image, origin_of(image) if origin is None else origin)
+        def read(enough: int | None) -> Stored:
+            return self.levels(decode(content, picture.name, True, enough), name)
+
+        if has_record(content):
+            return self.shaped(read(None), thorough)
+        key = np.frombuffer(content, np.uint8), self.white, self.found_scale
+        return self.of_crops(*crops_of_file(key, read, thorough))
 
     def stored(self, picture: Picture) -> Stored:
         if isinstance(picture, Stored):
@@ -75,28 +79,39 @@ class Preparation:
         # Faces are found in colour, so that the crop is the same whether or not it is kept.
         return decode(picture.read(), picture.name, self.color or self.align)
 
-    def levels(self, picture: Picture, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-        """The image with levels from 0 to 255, and any origin that is recorded with it."""
+    def levels(self, picture: Picture, name: str) -> Stored:
+        """The picture with levels from 0 to 255."""
         stored = self.stored(picture)
-        return grey_levels(stored.values, *self._scale(stored, name)), stored.origin
+        values = grey_levels(stored.values, *self._scale(stored, name))
+        return stored._replace(values=values, white=255)
 
-    def shaped(self, image: np.ndarray, origin: np.ndarray) -> Prepared:
-        n_faces = 1
-        if self.align:
-            from facebench.data.alignment import aligned
+    def shaped(self, levels: Stored, thorough: bool = False) -> Prepared:
+        """The image aligned and resized, unless its record says that it has been."""
+        image, _, origin, record = levels
+        aligns = self.align and not record.is_aligned
+        resizes = self.size not in (None, record.size)
+        if origin is None and (aligns or resizes):
+            origin = origin_of(image)
+        if aligns:
+            return self.of_crops(crops_of(image, thorough), origin, record)
+        proportions = image.shape[1] / image.shape[0]
+        if not resizes:
+            return Prepared(self._colored(image), origin, record, proportions)
+        return Prepared(self.finished(image), origin, replace(record, size=self.size), proportions)
 
-            image, n_faces = aligned(image)
-        return Prepared(self.finished(image), origin, n_faces)
+    def of_crops(
+        self, crops: Crops, origin: np.ndarray | None, record: Record = UNTOUCHED
+    ) -> Prepared:
+        image, *others = (self.finished(crop) for crop in crops or [NO_FACE])
+        record = replace(record, n_faces=len(crops), size=self.size)
+        return Prepared(image, origin, record, 1, tuple(others))
 
     def finished(self, image: np.ndarray) -> np.ndarray:
         """All that comes after alignment."""
-        image = self.colored(image)
-        if self.size is None:
-            return image
-        width, height = self.size
-        return resized(self._cropped(image), (width, height))
+        image = self._colored(image)
+        return image if self.size is None else resized(self._cropped(image), self.size)
 
-    def colored(self, image: np.ndarray) -> np.ndarray:
+    def _colored(self, image: np.ndarray) -> np.ndarray:
         """RGB if colour is wanted and the image has any, and otherwise grey."""
         if image.ndim == 2:
             return image
@@ -112,16 +127,6 @@ class Preparation:
         except ScaleNeeded:
             scale = scale_of_one(file.name, self.stored(picture).values, self.found_scale)
             return read(replace(self, found_scale=scale), picture, file.name)
-
-    def _aligned_file(self, file: File, name: str) -> Prepared:
-        from facebench.data.alignment import aligned_file
-
-        content = file.read()
-        (crop, n_faces), origin = aligned_file(
-            (content, repr((self.white, self.found_scale)).encode()),
-            lambda enough: self.levels(decode(content, file.name, True, enough), name),
-        )
-        return Prepared(self.finished(crop), origin, n_faces)
 
     def _scale(self, stored: Stored, name: str) -> Scale:
         # An 8-bit file may hold fewer bits too, but never more, and never fractions.

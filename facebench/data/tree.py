@@ -14,10 +14,11 @@ from facebench.data.faces import Faces
 from facebench.data.finding.folders import PEOPLE_FILE
 from facebench.data.finding.sides import SIDE_WORDS
 from facebench.data.formats.file import cause_of, is_hidden, plain_text
-from facebench.data.formats.images import IMAGE_SUFFIX, ORIGIN_KEY
+from facebench.data.formats.images import IMAGE_SUFFIX, ORIGIN_KEY, RECORD_KEY
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.order import numeric_order
 from facebench.data.origins import SEALED_BYTES
+from facebench.data.record import Record
 from facebench.errors import FacebenchError, first_few
 from facebench.progress import progress
 from facebench.staging import OWN_FOLDER, StagedFolder
@@ -32,7 +33,7 @@ def write_tree(faces: Faces, folder: str | Path) -> None:
     """Write PNG files into a new or empty `folder`: all of them, or none.
 
     Whole levels and colour take 8 bits, and other grey levels 16. Levels outside 0 to 255 are
-    clipped, with a warning. Each file records the digests of its origin. The labels and their order
+    clipped, with a warning. Each file holds its origin and its record. The labels and their order
     are kept in a people file, as a folder name cannot hold every label.
     """
     if faces.is_vectors:
@@ -51,7 +52,8 @@ def write_tree(faces: Faces, folder: str | Path) -> None:
                 for position in positions:
                     image = faces.images[position]
                     clipped += int(np.count_nonzero((image < -1e-6) | (image > 255 + 1e-6)))
-                    _write_png(image, faces.origins[position], stage / paths[position])
+                    origin, record = faces.origins[position], faces.records[position]
+                    _write_png(image, origin, record, stage / paths[position])
                 (stage / PEOPLE_FILE).write_text(json.dumps(people, indent=1) + "\n", "ascii")
     except OSError as error:
         raise FacebenchError(f"cannot write to {folder}: {cause_of(error)}") from None
@@ -69,12 +71,13 @@ def check_unused(folder: Path) -> None:
         raise FacebenchError(f"{folder} holds {first_few(names, 3)}; choose a new or empty folder")
 
 
-def _write_png(image: np.ndarray, origin: np.ndarray, path: Path) -> None:
+def _write_png(image: np.ndarray, origin: np.ndarray, record: Record, path: Path) -> None:
     steps = WHITE_16_BIT // 255
     fine = (image.astype(np.float64).clip(0, 255) * steps).round().astype(np.uint16)
     is_fine = image.ndim == 2 and (fine % steps).any()  # Pillow writes no 16-bit colour.
     text = PngImagePlugin.PngInfo()
     text.add_text(ORIGIN_KEY, base64.b64encode(origin[:SEALED_BYTES].tobytes()))
+    text.add_text(RECORD_KEY, json.dumps(vars(record)))
     pixels = fine if is_fine else (fine / steps).round().astype(np.uint8)
     Image.fromarray(pixels).save(path, pnginfo=text)
 

@@ -13,6 +13,7 @@ from facebench.data.faces import Faces
 from facebench.data.order import by_person
 from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.methods.nearest import NearestMean
+from facebench.model.bystanders import without_bystanders
 from facebench.model.estimators import fitted
 from facebench.model.expert import Expert
 from facebench.model.fitted_state import state_of
@@ -89,13 +90,15 @@ def _new_images(model: Model, judge: Judge, faces: Faces, seen: SeenImages) -> I
         log.info(
             "%d image(s) are enrolled already: %s.", len(twins), first_few(faces.names[list(twins)])
         )
-    images = model.intake.prepared(ImageSet.of(faces))
+    everything = ImageSet.of(faces)
+    own, fold = without_bystanders(everything, Fold(NO_IMAGES, everything.positions, NO_IMAGES, {}))
+    images = model.intake.prepared(own)
     is_unusable = np.concatenate([judge.turns_away(batch) for batch in images.batches()])
     if len(blank := faces.names[is_unusable & ~faces.faceless]):
         log.warning("%d image(s) are blank or noise: %s.", len(blank), first_few(blank))
     if faceless := sorted(set(faces.people) - set(faces.labels[~is_unusable].tolist())):
         raise FacebenchError(f"no image of {first_few(faceless)} shows a face")
-    positions = np.setdiff1d(np.flatnonzero(~is_unusable), list(twins))
+    positions = np.setdiff1d(fold.gallery[~is_unusable[fold.gallery]], list(twins))
     return images.at(positions) if len(positions) else None
 
 

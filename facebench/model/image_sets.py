@@ -163,8 +163,6 @@ class ImageSet:
         """`batch` holds a version of the `wanted` images for each of `stages`."""
         if Role.RANDOM not in step.kind.roles:
             return step.make().transform(batch)
-        # Keyed by person and place, an image's noise does not depend on who else is in the data.
-        places = self.faces.metadata["index"][wanted].astype(int) - 1
-        keys = np.c_[self.faces.person[wanted], places].tolist()
+        keys = [self.faces.noise_keys[position] for position in wanted]
         generators = [self.draw.generator(stage, *key) for stage in stages for key in keys]
         return step.make().transform(batch, generators)

@@ -3,19 +3,17 @@
 import json
 import zlib
 from dataclasses import dataclass, replace
-from math import log
 from typing import Self
 
 import numpy as np
 
-from facebench.data.preparation import Preparation, Prepared
+from facebench.data.formats.images import Stored
+from facebench.data.preparation import Preparation, Prepared, are_alike
 from facebench.errors import FacebenchError
 from facebench.model.image_sets import ImageSet, chain
 from facebench.model.registry import find_kind
 from facebench.model.steps import Role, Step, Steps, plain_steps
 from facebench.parameters import Size
-
-ASPECT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,22 +36,23 @@ class Intake:
         stretches = bool(preparation.size) or images.size != loaded.size
         return cls(images.size, stretches, preparation, needed[:framed], needed[framed:])
 
-    def taken(self, given: np.ndarray | Prepared) -> Prepared:
-        """An array, as loading would have left it."""
+    def taken(self, given: np.ndarray | Stored | Prepared) -> Prepared:
+        """An image in memory, as loading would have left it."""
         if isinstance(given, Prepared):
             return given
-        image = np.asarray(given)
+        picture = given if isinstance(given, Stored) else Stored(np.asarray(given))
+        image, record = picture.values, picture.record
         if image.ndim == 1 and self.size[1] == 1:  # ready-made features
             image = image[None]
         if image.ndim != 2 and image.shape[2:] != (3,):
             raise FacebenchError(f"an image should have shape (height, width), not {image.shape}")
-        is_sized = image.shape[1::-1] == self.size and not self.preparation.align
-        preparation = replace(self.preparation, size=None) if is_sized else self.preparation
-        return preparation.shaped(image, origin=np.empty(0, np.uint8))
+        if image.shape[1::-1] == self.size:  # It has been framed, so data.size would undo that.
+            record = replace(record, size=self.preparation.size)
+        return self.preparation.shaped(picture._replace(values=image, record=record))
 
     def prepared(self, images: ImageSet) -> ImageSet:
         """The images after whatever part of this they have not been through already."""
-        done = {step for _, step in images.degradation} | self._in_files(images)
+        done = {step for _, step in images.degradation} | self._recorded(images)
         if images.size != self.size and (framing := [s for s in self.framing if s not in done]):
             loading = [_resizing(self.preparation.size)] if self.preparation.size else []
             images = images.then(chain("frame", (*loading, *framing)))
@@ -62,19 +61,21 @@ class Intake:
             images = images.then(chain("resize", (_resizing(self.size),)))
         return images.then(chain("prepare", tuple(s for s in self.normalising if s not in done)))
 
-    def _in_files(self, images: ImageSet) -> set[Step]:
-        """Its steps, if `degrade` has put the images through them."""
-        steps = self.framing + self.normalising
-        if not steps:
-            return set()
-        has_form = images.faces.forms[images.positions] == form_number(steps)
-        if has_form.any() and not has_form.all():
-            names = images.faces.names[images.positions]
-            raise FacebenchError(
-                f"degrade has put {names[has_form][0]} through the model's degrade.all, but not "
-                f"{names[~has_form][0]}; give the two kinds of image in separate commands"
-            )
-        return set(steps) if has_form.all() else set()
+    def _recorded(self, images: ImageSet) -> set[Step]:
+        """Those of its steps that `degrade` has put the images through."""
+        steps, faces, done = self.framing + self.normalising, images.faces, set()
+        for step in steps:
+            tags = {tag_of(step), tag_of(*steps)}  # Earlier files have one for all steps.
+            is_done = np.array([bool(tags & {*faces.records[at].steps}) for at in images.positions])
+            if is_done.all():
+                done.add(step)
+            elif is_done.any():
+                names = faces.names[images.positions]
+                raise FacebenchError(
+                    f"degrade has put {names[is_done][0]} through the model's degrade.all, but not "
+                    f"{names[~is_done][0]}; give the two kinds of image in separate commands"
+                )
+        return done
 
     def check_size(self, size: tuple[int, ...], name: str) -> None:
         """An image is stretched only if the training images were."""
@@ -83,18 +84,16 @@ class Intake:
             raise FacebenchError(
                 f"{name} has {width * height} values, and the model takes {to_width * to_height}"
             )
-        distortion = abs(log(width * to_height / (height * to_width)))
-        if distortion > ASPECT_TOLERANCE and not self.stretches:
+        if not (self.stretches or are_alike(width / height, to_width / to_height)):
             raise FacebenchError(
                 f"{name} is {width}x{height}, and the model takes {to_width}x{to_height}; crop to "
                 "that shape, or train with data.size set so that any shape is resized"
             )
 
 
-def form_number(common: Steps) -> int:
-    """Stands for those of these steps that a model would remember. With none, it is 0."""
-    needed = _remembered(common)
-    return zlib.crc32(json.dumps(plain_steps(needed), default=str).encode()) if needed else 0
+def tag_of(*steps: Step) -> str:
+    """Stands for these steps in an image's record. It is short, and gives no file's path away."""
+    return f"{zlib.crc32(json.dumps(plain_steps(steps), default=str).encode()):08x}"
 
 
 def _remembered(common: Steps) -> Steps:

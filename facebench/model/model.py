@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from facebench.data.faces import Faces
+from facebench.data.faces import Faces, check_scale
+from facebench.data.formats.images import Stored
 from facebench.data.preparation import Prepared
 from facebench.errors import FacebenchError
 from facebench.methods.fusion import Fusion
 from facebench.model.expert import Expert, cues_of
 from facebench.model.image_memory import ImageMemory
-from facebench.model.image_sets import OPERATED_PIXELS, ImageSet
+from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
 from facebench.model.judge import FALSE_ACCEPT_RATE, Judge, Likeness
 from facebench.model.seen_images import SeenImages
@@ -21,6 +23,7 @@ from facebench.model.steps import Steps
 # Arrays of levels from 0 to 255, which may differ in size, or a data set or part of one.
 Images = Iterable[np.ndarray | Prepared] | Faces | ImageSet
 
+PREPARED_TOGETHER = 256  # images
 NO_THRESHOLD = "the model has no threshold, since an earlier facebench saved it; train it again"
 
 
@@ -53,8 +56,10 @@ class Model:
         return np.concatenate(rows) if rows else np.empty((0, len(self.people)))
 
     def predict(self, images: Images) -> np.ndarray:
-        """The best match for each image."""
-        return np.array(self.people)[self.scores(images).argmax(axis=1)]
+        """The best match for each image, or "" if it shows no face."""
+        scores = self.scores(images)
+        best = np.array(self.people)[scores.argmax(axis=1)]
+        return np.where(scores.max(axis=1) > -np.inf, best, "")
 
     def decide(self, images: Images, false_accept_rate: float = FALSE_ACCEPT_RATE) -> np.ndarray:
         """The person in each image, or "" for a stranger."""
@@ -137,32 +142,23 @@ class Model:
     def _image_sets(self, images: Images) -> Iterator[ImageSet]:
         if isinstance(images, ImageSet):
             yield images
-        elif (
-            isinstance(images, Faces) and images.preparation.align >= self.intake.preparation.align
-        ):
-            yield ImageSet.of(images)
-        else:
-            given = images.images if isinstance(images, Faces) else images
-            for run in _runs_alike(map(self.intake.taken, given)):
+            return
+        waiting = iter(images.pictures() if isinstance(images, Faces) else images)
+        while prepared := self._prepared(islice(waiting, PREPARED_TOGETHER)):
+            for _, group in groupby(prepared, lambda each: (each.image.shape, each.record.steps)):
+                alike = list(group)
                 faces = Faces(
-                    [each.image for each in run],
-                    labels=[""] * len(run),
-                    names=["an image"] * len(run),
+                    [each.image for each in alike],
+                    labels=[""] * len(alike),
+                    names=["an image"] * len(alike),
                     is_vectors=self.size[1] == 1,
-                    origins=np.array([each.origin for each in run]) if run[0].form else None,
-                    faceless=np.array([each.n_faces == 0 for each in run]),
+                    records=[each.record for each in alike],
                     preparation=self.intake.preparation,
                 )
                 yield ImageSet.of(faces)
 
-
-def _runs_alike(images: Iterable[Prepared]) -> Iterator[list[Prepared]]:
-    run: list[Prepared] = []
-    for each in images:
-        is_full = len(run) * each.image.size >= OPERATED_PIXELS
-        if run and (is_full or (each.image.shape, each.form) != (run[0].image.shape, run[0].form)):
-            yield run
-            run = []
-        run.append(each)
-    if run:
-        yield run
+    def _prepared(self, images: Iterable[np.ndarray | Stored | Prepared]) -> list[Prepared]:
+        given = list(images)
+        if self.size[1] > 1:
+            check_scale(np.asarray(x) for x in given if not isinstance(x, Stored | Prepared))
+        return [self.intake.taken(each) for each in given]

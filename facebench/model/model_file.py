@@ -1,6 +1,8 @@
 """The model file: an .npz archive of settings and arrays, with no pickle and no code."""
 
 import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,10 @@ import sklearn
 from pydantic import TypeAdapter
 
 import facebench
-from facebench.data.levels import WHITE_16_BIT
 from facebench.data.preparation import Preparation
+from facebench.digests import content_digest
 from facebench.errors import METHOD_ERRORS, FacebenchError, described, first_few
-from facebench.files import content_digest, replacing, user_path
+from facebench.files import locked, replacing, user_path
 from facebench.methods.fusion import Fusion
 from facebench.model.calibration import Calibration
 from facebench.model.embedding import Embedding, Operated, Transformed
@@ -23,7 +25,9 @@ from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
 from facebench.model.judge import Judge
 from facebench.model.matching import Matcher
+from facebench.model.migrate import Content, upgraded
 from facebench.model.model import Model
+from facebench.model.named_files import NamedFile, public_names, renamed
 from facebench.model.plugins import Plugins, load_plugins, plugin_digest
 from facebench.model.registry import find_kind
 from facebench.model.seen_images import SeenImages
@@ -35,19 +39,18 @@ from facebench.parameters import Count, checked, converted
 log = logging.getLogger("facebench")
 
 FORMAT = "facebench model"
-VERSION = 2
-
-Content = dict[str, Any]
+VERSION = 3
+PATIENCE = 600  # seconds to wait for another command that is changing the same file
 
 
 def save_model(model: Model, path: Path, sample: ImageSet) -> None:
     """Write the file, if what it holds gives the model's own scores for the `sample` images."""
     check_target(path)
     expected = model.scores(sample)
-    with replacing(path) as scratch:
+    with replacing(path, private=True) as scratch:
         try:
-            pack(_content(model), scratch)
-            restored = _restored(unpack(scratch)).scores(sample)
+            pack(_content(model, scratch.parent), scratch)
+            restored = _restored(_with_files(unpack(scratch), scratch.parent)).scores(sample)
             np.testing.assert_allclose(restored, expected, rtol=1e-6, atol=1e-9)
         except (OSError, MemoryError):
             raise
@@ -57,6 +60,18 @@ def save_model(model: Model, path: Path, sample: ImageSet) -> None:
                 f"this model ({kinds}) cannot be saved without pickle: an estimator's fitted "
                 f"state must be arrays, numbers and text ({described(error).strip()[:120]})"
             ) from error
+
+
+@contextmanager
+def one_writer(path: Path, always: bool = True) -> Iterator[None]:
+    """Within the block, no other command changes this model.
+
+    A command that only writes the file need not `always` take the lock, but only if it exists.
+    """
+    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
+    refusal = f"another command is changing {path}; wait for it, and try again"
+    with locked(lock, refusal, PATIENCE) if always or lock.exists() else nullcontext():
+        yield
 
 
 def check_target(path: Path) -> None:
@@ -73,9 +88,9 @@ def load_model(path: str | Path, plugins: Plugins = ()) -> Model:
     load_plugins(plugins)
     content = _read(user_path(path))
     try:
-        content = _upgraded(content)
-        _check_files(content["files"])
+        content = _with_files(upgraded(content), user_path(path).resolve().parent)
         model = _with_plugins(content) if content["plugins"] else _restored(content)
+        _check_files(model, content["files"])
     except FacebenchError as error:
         raise FacebenchError(f"{path}: {error}") from None
     except (*DAMAGED, AttributeError):
@@ -87,17 +102,16 @@ def open_model(model: str | Path | Model, plugins: Plugins = ()) -> Model:
     return model if isinstance(model, Model) else load_model(model, plugins)
 
 
-def _content(model: Model) -> Content:
-    intake = model.intake
-    copying = (step for expert in model.experts for steps in expert.augment for step in steps)
-    steps = (*intake.framing, *intake.normalising, *copying, *model.steps)
-    return {
+def _content(model: Model, folder: Path) -> Content:
+    intake, steps = model.intake, _all_steps(model)
+    names = public_names(file for step in steps for file in step.files())
+    content = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": facebench.__version__,
         "scikit-learn": sklearn.__version__,
         "plugins": _plugin_digests(steps),
-        "files": [[file, content_digest(file)] for step in steps for file in step.files()],
+        "files": [NamedFile.of(file, name, folder) for file, name in names.items()],
         "size": intake.size,
         "stretches": intake.stretches,
         "preparation": asdict(intake.preparation),
@@ -110,6 +124,40 @@ def _content(model: Model) -> Content:
         "seen": model.seen.plain(),
         "selected": list(model.selected.items()),
     }
+    return _with_names(content, names)
+
+
+def _all_steps(model: Model) -> Steps:
+    copying = (step for expert in model.experts for steps in expert.augment for step in steps)
+    return (*model.intake.framing, *model.intake.normalising, *copying, *model.steps)
+
+
+def _with_files(content: Content, folder: Path) -> Content:
+    """With the path at which each of its files is found now, for a model in `folder`."""
+    files = [NamedFile(*each) for each in content["files"]]
+    return _with_names(content, {Path(each.name): str(each.found_from(folder)) for each in files})
+
+
+def _with_names(content: Content, names: Mapping[Path, str]) -> Content:
+    def within(part: Content, *keys: str) -> Content:
+        return part | {key: renamed(part[key], names) for key in keys}
+
+    if not names:
+        return content
+    keys = ("augment", "operations", "learners", "states")
+    experts = [within(expert, *keys) for expert in content["experts"]]
+    if (judge := content["judge"]) and judge["stand_in"]:
+        content = content | {"judge": judge | {"stand_in": within(judge["stand_in"], *keys)}}
+    return within(content, "framing", "normalising", "selected") | {"experts": experts}
+
+
+def _check_files(model: Model, files: list[NamedFile]) -> None:
+    """One file may refer to another, as a graph does to its weights: it must be the right one."""
+    in_use = {content_digest(f.expanduser()) for step in _all_steps(model) for f in step.files()}
+    if changed := [name for name, digest, _ in files if digest not in in_use]:
+        raise FacebenchError(
+            f"it was trained with another {changed[0]}; put that file back, or train it again"
+        )
 
 
 def _expert_content(expert: Expert) -> Content:
@@ -149,19 +197,6 @@ def _read(path: Path) -> Content:
             f"{path} has model format {content['version']}, from a newer facebench; "
             f"this one reads up to {VERSION}, so upgrade it"
         )
-    return content
-
-
-def _upgraded(content: Content) -> Content:
-    """The content of an earlier format, as today's would have it."""
-    if content["version"] == 1:
-        seen = SeenImages.of_fingerprints(dict(content["trained_on"])).plain()
-        absent = {"scikit-learn": "of an unrecorded version", "files": [], "seen": seen}
-        preparation = {"size": content["loaded_at"], "found_scale": (0, WHITE_16_BIT)}
-        intake = {"preparation": preparation, "framing": [], "normalising": []}
-        expert = {key: content[key] for key in ("operations", "learners", "states")}
-        expert |= {"name": "", "augment": [], "gallery": None}
-        content = content | absent | intake | {"experts": [expert], "fusion": None, "judge": None}
     return content
 
 
@@ -207,7 +242,8 @@ def _with_plugins(content: Content) -> Model:
         log.warning("The plug-in for %s has changed since training.", first_few(changed))
     if content["scikit-learn"] == sklearn.__version__:
         return _restored(content)
-    versions = f"with scikit-learn {content['scikit-learn']}, and this is {sklearn.__version__}"
+    saved_with = content["scikit-learn"] or "of an unrecorded version"
+    versions = f"with scikit-learn {saved_with}, and this is {sklearn.__version__}"
     try:
         model = _restored(content)
         model.scores([np.random.default_rng(0).uniform(0, 255, model.size[::-1])])
@@ -216,18 +252,9 @@ def _with_plugins(content: Content) -> Model:
             f"it was saved {versions}, under which its plug-in fails ({described(error)}); "
             "install that version, or train it again"
         ) from None
-    if content["version"] > 1:
+    if content["scikit-learn"]:
         log.warning("The model was saved %s.", versions)
     return model
-
-
-def _check_files(files: list[list[str]]) -> None:
-    for file, digest in files:
-        if (now := content_digest(Path(file))) != digest:
-            raise FacebenchError(
-                f"it was trained with {file}, which {'has changed' if now else 'is missing'}; "
-                "put that file back, or train the model again"
-            )
 
 
 def _plugin_digests(steps: Steps) -> dict[str, str]:

@@ -19,21 +19,13 @@ class SeenImages:
     names: np.ndarray
     labels: np.ndarray
     are_enrolled: np.ndarray  # The rest only taught the features, or set the threshold.
-    # Model format 1 knew its images as they were after data.size, and not by their source.
-    are_as_loaded: bool = False
+    are_as_loaded: bool = False  # whether origins were taken after data.size, and not before
 
     @classmethod
     def of(cls, faces: Faces, fold: Fold) -> Self:
         seen = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
         are_enrolled = np.isin(seen, fold.gallery)
         return cls(faces.origins[seen], faces.names[seen], faces.labels[seen], are_enrolled)
-
-    @classmethod
-    def of_fingerprints(cls, names: dict[str, str]) -> Self:
-        """From the name of each image, by the fingerprint of its pixels as loaded."""
-        origins, unknown = exact_origins(names), np.full(len(names), "")
-        are_enrolled = np.ones(len(names), bool)
-        return cls(origins, np.array(list(names.values())), unknown, are_enrolled, True)
 
     def only(self, kept: np.ndarray) -> Self:
         return self.from_plain(self.plain() | {name: getattr(self, name)[kept] for name in _ARRAYS})

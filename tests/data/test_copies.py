@@ -83,7 +83,7 @@ def test_an_origin_outlasts_resizing_colour_and_a_written_tree(tree, few, tmp_pa
     folder = tree(content=lambda image, _: np.dstack([image, image // 2, image // 3]))
     plain, small = Folder(folder).load(), Folder(folder, size=(10, 12), color=True).load()
     assert np.array_equal(small.origins, plain.origins)
-    write_tree(small.with_images(small.images[:, ::-1]), tmp_path / "out")
+    write_tree(small.degraded(small.images[:, ::-1]), tmp_path / "out")
     (tmp_path / "out/s2/3.png").rename(tmp_path / "moved.png")
     moved = small.preparation.read(tmp_path / "moved.png")
     assert copies_among(moved.origin[None], plain.origins) == {0: 8}
@@ -99,8 +99,8 @@ def test_equal_levels_have_one_origin_in_any_dtype(orl):
 
 def test_a_written_tree_shows_nothing_of_the_originals_and_still_knows_copies(orl, tmp_path):
     faces = Faces([orl.images[0], as_jpeg(orl.images[0]), orl.images[1]], ["ada"] * 3)
-    write_tree(faces.with_images(np.zeros_like(faces.images)), tmp_path)
-    assert max(path.stat().st_size for path in tmp_path.glob("*/*")) < 250  # No thumbnail fits.
+    write_tree(faces.degraded(np.zeros_like(faces.images)), tmp_path)
+    assert max(path.stat().st_size for path in tmp_path.glob("*/*")) < 350  # No thumbnail fits.
     hidden = Folder(tmp_path).load()
     assert hidden.photograph.tolist() == [0, 0, 2]
     assert copies_among(hidden.origins, faces.origins[:1]) == {0: 0, 1: 0}

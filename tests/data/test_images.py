@@ -198,3 +198,14 @@ def test_read_image_names_what_it_cannot_open(write):
         read_image(folder / "c.png")
     with pytest.raises(FacebenchError, match="not a regular file"):
         read_image(folder)
+
+
+def test_heic_of_ten_bits_keeps_them(tmp_path):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    ramp = np.arange(256, 512, dtype=np.uint16) << 6
+    pixels = np.broadcast_to(ramp[None, :, None], (64, 256, 3)).copy()
+    heif = pillow_heif.from_bytes("RGB;16", (256, 64), pixels.tobytes())
+    heif.save(tmp_path / "deep.heic", quality=-1, chroma=444)
+    levels = read_image(tmp_path / "deep.heic", color=True)
+    assert len(np.unique(levels[0, :, 1])) > 200
+    assert levels == pytest.approx(pixels / 257, abs=0.5)

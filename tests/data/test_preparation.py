@@ -45,7 +45,7 @@ def test_eight_bit_files_of_four_bits_need_their_white(tree, few):
 
 def test_a_dim_degraded_tree_stays_dim(tree, tmp_path):
     faces = Folder(tree()).load()
-    write_tree(faces.with_images(faces.images / 30), tmp_path / "out")
+    write_tree(faces.degraded(faces.images / 30), tmp_path / "out")
     assert np.allclose(Folder(tmp_path / "out").load().images, faces.images / 30, atol=0.002)
     (tmp_path / "out/facebench-people.json").unlink()
     assert np.allclose(

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+from pydantic import TypeAdapter
 
 from facebench.data.formats.file import disk_file
 from facebench.data.formats.mangling import check_unmangled, netpbm_header
 from facebench.data.levels import WHITE_16_BIT, grey_levels, scale_of
 from facebench.data.limits import MAX_IMAGE_PIXELS
-from facebench.data.origins import SEALED_BYTES, from_sealed, origin_of
+from facebench.data.origins import SEALED_BYTES, from_sealed, origin_of, sizes_of
+from facebench.data.record import UNTOUCHED, Record
 from facebench.errors import FacebenchError
 from facebench.imaging.color import luma
 
@@ -35,7 +37,8 @@ IMAGE_SIGNATURE = re.compile(
     re.DOTALL,
 )
 SIGNATURE_BYTES = 16
-ORIGIN_KEY = "facebench origin"  # of the PNG text that holds a degraded image's origin
+# The keys of the text in a PNG file that `degrade` wrote.
+ORIGIN_KEY, RECORD_KEY = "facebench origin", "facebench record"
 
 _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftyphevc")
 _ORIENTING = {"exif", "Raw profile type exif", "xmp", "XML:com.adobe.xmp"}  # keys of Image.info
@@ -47,6 +50,7 @@ class Stored(NamedTuple):
     values: np.ndarray  # (height, width), or (height, width, 3) for RGB
     white: float | None = None  # None if nothing says: 16 bits often hold only 10 or 12
     origin: np.ndarray | None = None  # if the image was made from another, or from a larger one
+    record: Record = UNTOUCHED
 
 
 def read_image(path: str | Path, color: bool = False) -> np.ndarray:
@@ -54,7 +58,7 @@ def read_image(path: str | Path, color: bool = False) -> np.ndarray:
 
     Whole levels come as uint8, and finer ones, such as 16-bit files hold, as float32.
     """
-    values, white, _ = decode(disk_file(str(path), path).read(), str(path), color)
+    values, white, *_ = decode(disk_file(str(path), path).read(), str(path), color)
     if white is None and values.dtype.kind == "u" and values.itemsize == 2:
         white = WHITE_16_BIT  # One image cannot tell a dark scene from a camera of fewer bits.
     return grey_levels(values, *(scale_of([(str(path), values)]) if white is None else (0, white)))
@@ -77,6 +81,11 @@ def decode(content: bytes, name: str, color: bool = False, enough: int | None = 
     raise FacebenchError(f"cannot read the image {name}: {cause}")
 
 
+def has_record(content: bytes) -> bool:
+    """Whether `degrade` wrote this file, as far as its start can tell."""
+    return ORIGIN_KEY.encode() in content[:1024]
+
+
 def _decode(content: bytes, color: bool, enough: int | None) -> Stored:
     image = _opened(content)
     if image.width * image.height > MAX_IMAGE_PIXELS:
@@ -86,15 +95,32 @@ def _decode(content: bytes, color: bool, enough: int | None) -> Stored:
         return _reduced(image, color, enough)
     if image.format == "TIFF":
         _check_tiff(content, image)
-    if image.mode.startswith(("I", "F")):  # convert("L") would clip these at 255
+    if image.format == "HEIF" and image.mode.startswith("RGB") and image.info["bit_depth"] > 8:
+        stored = Stored(_deep_levels(_deep_heif(content), color), WHITE_16_BIT)
+    elif image.mode.startswith(("I", "F")):  # convert("L") would clip these at 255
         stored = _deep_grey(content, image)
     elif image.mode in ("RGB", "RGBA") and (deep := _deep_color(content, image)) is not None:
-        stored = Stored(deep if color else luma(deep).round().astype(np.uint16))
+        stored = Stored(_deep_levels(deep, color))
     else:
         stored = Stored(_eight_bits(_upright(image), color), 255)
     if len(origin := base64.b64decode(image.info.get(ORIGIN_KEY, ""))) == SEALED_BYTES:
-        return Stored(stored.values, stored.white or WHITE_16_BIT, from_sealed(origin))
+        record = _record(image, from_sealed(origin))
+        return Stored(stored.values, stored.white or WHITE_16_BIT, from_sealed(origin), record)
     return stored
+
+
+def _record(image: Image.Image, origin: np.ndarray) -> Record:
+    if RECORD_KEY in image.info:
+        return _record_reader().validate_json(image.info[RECORD_KEY])
+    # Earlier files have one tag for all of their steps, in the place of the original's height.
+    width, tag = sizes_of(origin[None])[0]
+    n_faces = int(image.getbbox() is not None) if image.size == (112, 112) else None
+    return Record(n_faces, steps=("unrecorded" if width else f"{tag:08x}",))
+
+
+@cache
+def _record_reader() -> TypeAdapter[Record]:
+    return TypeAdapter(Record)
 
 
 def _reduced(image: ImageFile.ImageFile, color: bool, enough: int) -> Stored:
@@ -127,6 +153,17 @@ def _heif() -> list[str]:
         ) from None
     register_heif_opener()
     return ["HEIF"]
+
+
+def _deep_levels(values: np.ndarray, color: bool) -> np.ndarray:
+    return values if color else luma(values).round().astype(np.uint16)
+
+
+def _deep_heif(content: bytes) -> np.ndarray:
+    """Through Pillow, colour of 10 or 12 bits would be cut to 8."""
+    from pillow_heif import open_heif
+
+    return np.asarray(open_heif(io.BytesIO(content), convert_hdr_to_8bit=False))[..., :3]
 
 
 def _upright(image: Image.Image) -> Image.Image:
