@@ -44,9 +44,7 @@ def by_command(name, people):
 
 def in_python(name, people):
     import facebench as fb
-    from facebench.report.figures import warm_up
 
-    warm_up()
     os.environ["FACEBENCH_CACHE"] = tempfile.mkdtemp(dir=Path.cwd())
     study = partial(fb.run, f"now/{name}.yaml", data=f"{people}.npz", out=f"{name}{people}")
     return best_time(study, repeats=1)

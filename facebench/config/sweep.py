@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any
 
 from facebench.config.document import Node
@@ -114,6 +115,10 @@ def _label(value: Any, brief: bool = False) -> str:
     if isinstance(value, list):
         joint = "x" if all(isinstance(item, int) for item in value) else " + "
         return joint.join(_label(item, brief) for item in value) or "none"
+    if (
+        isinstance(value, str) and Path(value).is_absolute()
+    ):  # Labels are shared, and paths private.
+        return "/".join(Path(value).parts[-1 if brief else -2 :])
     if not isinstance(value, dict):
         return text_of(value) or "empty"
     if brief and isinstance(value.get("kind"), str):

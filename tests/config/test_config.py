@@ -288,3 +288,9 @@ def test_a_baseline_overrides_what_a_side_repeats(study):
     )
     (found,) = read(study(model=TWO, seed="{each: [0, 1]}", claims=claim)).questions.claims
     assert (found.sides, found.baselines) == (([3], [1]), ([2], [0]))
+
+
+def test_a_sweep_of_full_paths_is_labelled_by_their_names(study, write_faces, here):
+    paths = [str(here / "faces"), str(write_faces("others", seed=1))]
+    results = fb.run(study(), settings={"data.path": {"each": paths}})
+    assert results.path.tolist() == ["faces", "others"]
