@@ -1,4 +1,4 @@
-"""Writes docs/claims.md from the verdicts under results/."""
+"""Writes results/claims.md from the verdicts under results/."""
 
 from collections import Counter
 from pathlib import Path
@@ -17,8 +17,8 @@ INTRODUCTION = """\
 A *lead* is how far the side claimed to be better is ahead, in points of error unless the claim
 names another measure. Brackets hold 95% intervals. *Inconclusive* means that these data cannot
 settle the claim, not that it is false. Verdicts allow for all of a study's claims and intervals do
-not, so an inconclusive claim's interval can exclude zero. See [statistics](statistics.md), and
-[methods](methods.md) and [imaging](imaging.md) for the readings chosen where a paper is silent.
+not, so an inconclusive claim's interval can exclude zero. See [statistics](../docs/statistics.md), and
+[methods](../docs/methods.md) and [imaging](../docs/imaging.md) for the readings chosen where a paper is silent.
 
 The wording is ours. Where a paper uses words and no number, we set the number: "needs no
 preprocessing" and "not so obvious" mean 5 points, "badly" means 30% error, and "almost identical"
@@ -63,7 +63,7 @@ def study_section(name: str) -> str:
         f"### {saved.layout.title}\n\n"
         f"[`{name}`](../configs/{name}.yaml): {', '.join(f'{n} {what}' for what, n in counts)}.\n\n"
         f"{table.markdown()}\n"
-        f"![{figure.title or saved.layout.title}](../results/{name}/figures/{figure.name}.png)\n"
+        f"![{figure.title or saved.layout.title}]({name}/figures/{figure.name}.png)\n"
     )
 
 
@@ -71,4 +71,4 @@ if __name__ == "__main__":
     parts = [INTRODUCTION]
     for title, names in SECTIONS.items():
         parts += [f"## {title}\n", *map(study_section, names)]
-    (ROOT / "docs/claims.md").write_text("\n".join(parts), encoding="utf-8")
+    (ROOT / "results/claims.md").write_text("\n".join(parts), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Writes docs/leaderboard.md from the tables under results/."""
+"""Writes results/leaderboard.md from the tables under results/."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,15 +18,15 @@ PAGE = """\
 
 `make figures` generates this page. Every study uses ORL's 40 people, with three random training
 images each, and degrades only the test images. Numbers are errors in percent, and brackets hold 95%
-intervals, from [resampling people](statistics.md).
+intervals, from [resampling people](../docs/statistics.md).
 
-`paper` is Pc-LDA with the cosine nearest mean. `robust` is [the recipe](recipe.md), whose
+`paper` is Pc-LDA with the cosine nearest mean. `robust` is [the recipe](../docs/recipe.md), whose
 development used ORL, with other seeds than these. The baselines have conventional settings, and
 none is tuned.
 
 ## Under every degradation
 
-The [`degradations` study](degradations.md) tests each method on sharp images, and under {families}
+The [`degradations` study](../docs/degradations.md) tests each method on sharp images, and under {families}
 families of degradations at five severities each ({repeats[degradations]}). Over all of these
 conditions, `robust` has {ratio[degradations]:.2f} of the mean error of `paper`. Splits differ in
 difficulty, so its errors on sharp images need not equal those of the studies below.
@@ -39,7 +39,7 @@ development of `robust`, so they show how it meets a degradation that is new to 
 Each family's error is the mean over its five severities:
 
 {by_family}
-![Error against severity in each family](../results/degradations/figures/families.png)
+![Error against severity in each family](degradations/figures/families.png)
 
 ### Why Tan-Triggs does badly here
 
@@ -58,7 +58,7 @@ The [`robust` study](../configs/robust.yaml) tests sharp images and four blurs (
 Here `robust` has {ratio[robust]:.2f} of the mean error of `paper`.
 
 {boards[robust]}
-![Error in each blur condition](../results/robust/figures/blur.png)
+![Error in each blur condition](robust/figures/blur.png)
 
 ## What each part of the recipe gives
 
@@ -151,4 +151,4 @@ def page(results: Path) -> str:
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/leaderboard.md").write_text(page(ROOT / "results"), encoding="utf-8")
+    (ROOT / "results/leaderboard.md").write_text(page(ROOT / "results"), encoding="utf-8")

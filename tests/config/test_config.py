@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import facebench as fb
 from facebench.config.config import Config
 from facebench.config.shipped import shipped_studies
 from facebench.config.studies import read_study
