@@ -62,7 +62,7 @@ def write_scenes(folder, count, size, start=0):
 def bare_loop():
     import cv2
 
-    from facebench.networks.published import SFACE, YUNET, network_file
+    from facebench.networks.download import SFACE, YUNET, network_file
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     detector = cv2.FaceDetectorYN.create(network_file(YUNET), "", (320, 320), 0.6)
@@ -83,7 +83,7 @@ def bare_loop():
 
 
 def forget():
-    from facebench.networks.cache import CROPS, EMBEDDINGS
+    from facebench.cache import CROPS, EMBEDDINGS
 
     CROPS.clear()
     EMBEDDINGS.clear()

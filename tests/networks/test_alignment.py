@@ -5,13 +5,13 @@ import pytest
 from PIL import ExifTags, Image
 
 import facebench as fb
+from facebench import SFace
 from facebench.data.alignment import aligned, every_face
 from facebench.data.copies import copies_among
 from facebench.data.origins import sizes_of
 from facebench.data.preparation import Preparation
-from facebench.networks.embedding import SFace
-from facebench.networks.geometry import TEMPLATE, Similarity
-from facebench.networks.published import SFACE
+from facebench.networks.align import TEMPLATE, Similarity
+from facebench.networks.download import SFACE
 
 pytestmark = pytest.mark.usefixtures("networks")
 

@@ -1,16 +1,20 @@
 """Where network files come from. A loopback server stands in for the hub."""
 
 import hashlib
+import os
+import shutil
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import huggingface_hub
 import pytest
 
-from facebench.errors import FacebenchError
+from facebench import FacebenchError
 from facebench.files import cache_folder
-from facebench.networks.published import Published, network_file
+from facebench.networks.download import Published, network_file
 
 CONTENT = b"weights" * 100
 NETWORK = Published("maker/tiny", "tiny.onnx", hashlib.sha256(CONTENT).hexdigest())
@@ -63,7 +67,23 @@ def test_a_failed_or_wrong_download_is_named_and_not_kept(hub, content, cause):
     hub.update(dict.fromkeys(hub, content))
     with pytest.raises(FacebenchError, match=f"{cause}.*maker/tiny.*FACEBENCH_MODELS"):
         network_file(NETWORK)
-    assert not list((cache_folder() / "networks").iterdir())
+    assert not list(cache_folder().glob("networks/*"))
+
+
+def test_a_damaged_copy_in_the_hubs_cache_is_replaced(hub):
+    Path(huggingface_hub.hf_hub_download("maker/tiny", "tiny.onnx")).write_bytes(CONTENT[:-1])
+    assert network_file(NETWORK).read_bytes() == CONTENT
+
+
+def test_the_hubs_own_cache_serves_offline(networks, tmp_path):
+    repository, commit = tmp_path / "models--opencv--face_recognition_sface", "0" * 40
+    shutil.copytree(networks, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1", "FACEBENCH_MODELS": ""}
+    code = "import facebench as fb; print(fb.SFace().transform([[[1, 2], [3, 4]]]).shape)"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | offline)
+    assert printed.strip() == b"(1, 128)"
 
 
 def test_the_chosen_folder_comes_first_and_is_verified(hub, tmp_path, monkeypatch):
