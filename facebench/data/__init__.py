@@ -1,8 +1,5 @@
-"""Face sets, from a path to checked `Faces`. `pipeline` runs these steps for each of `sources`:
+"""Face sets, from a path to checked `Faces`. Each of `sources` takes two steps:
 
-1. `finding/` lists the images with their labels and metadata, as a `Found`.
-2. `loading` reads them through `formats/`, and `preparation` settles their scale and geometry.
-3. `checks` refuses what looks misread.
-
-`origins` and `copies` tell which images show one photograph, and `tree` writes faces out again.
+1. `folder`, `lists` or `matrix` makes an `Inventory`: the images' labels, metadata and places.
+2. `loading` decodes the images, and `preparation` settles their scale and geometry.
 """

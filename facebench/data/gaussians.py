@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from facebench.data import limits
 from facebench.data.faces import Faces
-from facebench.data.settings import Settings
+from facebench.data.pipeline import Settings
 from facebench.parameters import Count, Number, Positive
 
 

@@ -2,13 +2,12 @@
 
 from facebench.errors import FacebenchError
 
-MAX_FILES = 200_000  # in a folder or archive; also rows in a list or matrix
+MAX_FILES = 200_000  # in a folder or archive
+MAX_ROWS = 20_000_000  # in a table or matrix
 MAX_FILE_BYTES = 500_000_000  # one image file
 MAX_IMAGE_PIXELS = 80_000_000  # one image, before resizing
 MAX_TOTAL_PIXELS = 500_000_000  # all images, after resizing: 4 GB once they are float64
-MAX_LIST_BYTES = 50_000_000
-MAX_LIST_COLUMNS = 1000
-MAX_TABLE_BYTES = 1_000_000_000  # a CSV table of pixels or features
+MAX_TABLE_BYTES = 10_000_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000  # an archive may pass this only within MAX_EXPANSION
 MAX_EXPANSION = 50
 

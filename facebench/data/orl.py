@@ -1,9 +1,11 @@
 """The ORL faces: finding a copy, checking its pixels, and keeping it."""
 
 import hashlib
+import io
 import json
 import logging
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,17 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from facebench.data.download import download
+from facebench.data.archives import files_in, zipped_files
 from facebench.data.faces import Faces, Listing
-from facebench.data.formats.archives import files_in, zipped_files
-from facebench.data.formats.file import File, cause_of, is_hidden
+from facebench.data.files import File, cause_of, is_hidden
 from facebench.data.formats.images import IMAGE_SUFFIX, Stored, decode
-from facebench.data.found import Found
+from facebench.data.inventory import Inventory
 from facebench.data.levels import WHITE_16_BIT, grey_levels
+from facebench.data.limits import check_limit
 from facebench.data.pipeline import ImageSource
 from facebench.errors import FacebenchError, first_few
 from facebench.files import cache_folder, replacing
 from facebench.parameters import Size
+from facebench.progress import progress
 
 log = logging.getLogger("facebench")
 
@@ -39,6 +42,8 @@ CREDIT = (
 # SHA-256 of all pixels in numeric order. Mirrors repack the archive, so its own digest is no use.
 CHECKSUM = "2e4844a9f4fa4397058f69d6208047170f2e9d399cda18b55c1e8d28f0a83431"
 MAX_DOWNLOAD_BYTES = 50_000_000  # the archive has under 4 MB
+PATIENCE = 15.0  # seconds that a server may stay silent, or fall behind the slowest rate
+_SLOWEST_RATE = 2000  # bytes a second
 
 _NAMES = [f"s{person}/{image}.pgm" for person in range(1, 41) for image in range(1, 11)]
 _SHAPE = (112, 92)
@@ -49,15 +54,15 @@ _HEADER = b"P5\n92 112\n255\n"
 class ORL(ImageSource):
     """The ORL (AT&T) faces: 40 people, 10 images each, fetched on first use."""
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         labels = [name.partition("/")[0] for name in _NAMES]
-        return Found(Listing(labels, _NAMES), range(len(labels)))
+        return Inventory(Listing(labels, _NAMES), range(len(labels)))
 
-    def _read(self, found: Found) -> Faces:
+    def _read(self, inventory: Inventory) -> Faces:
         pixels = _read_own(cache_folder() / "orl") or _read_own(fetch_orl())
         images = np.frombuffer(pixels, np.uint8).reshape(len(_NAMES), *_SHAPE)
-        pictures = [Stored(images[position], 255) for position in found.pictures]
-        return super()._read(found._replace(pictures=pictures))
+        pictures = [Stored(images[position], 255) for position in inventory.pictures]
+        return super()._read(inventory._replace(pictures=pictures))
 
 
 def fetch_orl(source: str | Path | None = None, to: str | Path | None = None) -> Path:
@@ -121,7 +126,7 @@ def _read_copy(source: str | Path) -> bytes:
     """The verified pixels of anyone's copy, however it is wrapped."""
     log.info("Getting the ORL faces from %s", source)
     if re.match(r"https?://", str(source), re.IGNORECASE):
-        files = zipped_files(download(str(source), MAX_DOWNLOAD_BYTES), "the download")
+        files = zipped_files(_download(str(source)), "the download")
     else:
         files = files_in(Path(source).expanduser())
     found = {_orl_name(file): file for file in files if not is_hidden(file.name)}
@@ -131,6 +136,33 @@ def _read_copy(source: str | Path) -> bytes:
     if hashlib.sha256(pixels).hexdigest() != CHECKSUM:
         raise FacebenchError("its pixels fail the checksum, so it is a damaged or altered copy")
     return pixels
+
+
+def _download(address: str) -> io.BytesIO:
+    """The content at an HTTP address, whose server may misbehave."""
+    import requests
+    import urllib3
+
+    content = io.BytesIO()
+    try:
+        with requests.get(address, stream=True, timeout=PATIENCE) as response:
+            if not response.ok:
+                raise FacebenchError(f"the server answered {response.status_code}")
+            started = time.monotonic()
+            with progress(None, "Downloading", "kB") as bar:
+                # read1 returns whatever has arrived, so a trickle cannot hold it up.
+                while chunk := response.raw.read1(65536, decode_content=True):
+                    bar.update(content.write(chunk) // 1000)
+                    check_limit(content.tell(), MAX_DOWNLOAD_BYTES, "the download", "bytes or more")
+                    if time.monotonic() - started > PATIENCE + content.tell() / _SLOWEST_RATE:
+                        raise TimeoutError
+    except (TimeoutError, requests.Timeout, urllib3.exceptions.TimeoutError):
+        raise FacebenchError("the server stalled") from None
+    except urllib3.exceptions.ProtocolError:
+        raise FacebenchError("the download was cut off") from None
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise FacebenchError(f"no answer ({type(error).__name__})") from None
+    return content
 
 
 def _orl_name(file: File) -> str:

@@ -1,22 +1,36 @@
 """The steps from config keys to faces, which all sources share: find, read, prepare and check."""
 
 import logging
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
-from facebench.data import checks
 from facebench.data.criteria import Derivations, with_derived
 from facebench.data.faces import Faces, Keep, Listing
-from facebench.data.found import Found
+from facebench.data.inventory import Inventory
+from facebench.data.labels import Lookalikes, spellings
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.loading import read_faces
+from facebench.data.origins import SMALLEST_SIDE
+from facebench.data.people import check_against_faces
 from facebench.data.preparation import Preparation
-from facebench.data.settings import Settings
 from facebench.errors import FacebenchError
-from facebench.parameters import Count, Positive, Size
+from facebench.parameters import Count, Positive, Size, checked
 
 log = logging.getLogger("facebench")
+
+_MISSING = re.compile(r"nan|inf|null|#?n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checks each field and converts it to its annotated type, as the config reader does."""
+
+    def __post_init__(self) -> None:
+        for key in fields(self):
+            value = checked(type(self), key.name, getattr(self, key.name))
+            object.__setattr__(self, key.name, value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,46 +38,43 @@ class Source(Settings):
     """A subclass only finds images, labels and metadata. Its fields are its config keys."""
 
     min_images: Count = 1
-    lookalikes: checks.Lookalikes = "refuse"
+    lookalikes: Lookalikes = "refuse"
     metadata: Derivations | None = field(default=None, hash=False)
 
-    def find(self) -> Found:
+    def find(self) -> Inventory:
         """Every image, in order, with no image file read yet."""
-        found = self._find()
-        if not found.is_own:
-            checks.check_none_missing(found.listing)
-        lookalikes = "keep" if found.is_own else self.lookalikes
-        if (labels := checks.merged_lookalikes(found.listing, lookalikes)) is not None:
-            found = found.relabelled(labels)
-        if found.rivals and found.rivals.doubt:  # A few images clear it, or choose the advice.
-            sample = found.take(checks.sample_of(found.listing))
-            small = Preparation(size=(32, 32))
-            checks.check_people(read_faces(sample.listing, sample.pictures, small), found.rivals)
-            found = found._replace(rivals=None)
-        found = found._replace(listing=with_derived(found.listing, self.metadata or {}))
-        counts = np.bincount(found.listing.person)
+        inventory = self._find()
+        if not inventory.is_own:
+            _check_none_missing(inventory.listing)
+            spelling = spellings(inventory.listing.people, self.lookalikes)
+            if len(set(spelling.values())) < len(spelling):
+                inventory = inventory.relabelled(
+                    np.array([spelling[x] for x in inventory.listing.labels])
+                )
+        inventory = inventory._replace(listing=with_derived(inventory.listing, self.metadata or {}))
+        counts = np.bincount(inventory.listing.person)
         if counts.min() >= self.min_images:
-            return found
+            return inventory
         if counts.max() < self.min_images:
             raise FacebenchError(f"min_images is {self.min_images}, and nobody has so many images")
         short = np.count_nonzero(counts < self.min_images)
         log.info("Left out %d people with fewer than %d images.", short, self.min_images)
-        return found.take(np.flatnonzero(counts[found.listing.person] >= self.min_images))
+        return inventory.take(np.flatnonzero(counts[inventory.listing.person] >= self.min_images))
 
     def listing(self) -> Listing:
         return self.find().listing
 
-    def load(self, keep: Keep | None = None, found: Found | None = None) -> Faces:
-        """The faces, or those under the mask that `keep` gives. `found` spares finding them."""
-        found = found or self.find()
-        if keep is not None and not (mask := keep(found.listing)).all():
-            found = found.take(np.flatnonzero(mask))
-        return self._read(found)
+    def load(self, keep: Keep | None = None, inventory: Inventory | None = None) -> Faces:
+        """The faces, or those under the mask that `keep` gives. `inventory` spares finding them."""
+        inventory = inventory or self.find()
+        if keep is not None and not (mask := keep(inventory.listing)).all():
+            inventory = inventory.take(np.flatnonzero(mask))
+        return self._read(inventory)
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         raise NotImplementedError
 
-    def _read(self, found: Found) -> Faces:
+    def _read(self, inventory: Inventory) -> Faces:
         raise NotImplementedError
 
 
@@ -80,13 +91,35 @@ class ImageSource(Source):
         color = self.align if self.color is None else self.color
         return Preparation(self.size, self.align, color, self.white, self.proportions)
 
-    def _read(self, found: Found) -> Faces:
+    def _read(self, inventory: Inventory) -> Faces:
         # Trees from before origins were recorded do not say that their 16 bits are all used.
-        scale = (0, WHITE_16_BIT) if found.is_own else None
+        scale = (0, WHITE_16_BIT) if inventory.is_own else None
         preparation = replace(self.preparation, found_scale=scale)
-        faces = read_faces(found.listing, found.pictures, preparation, found.model_scale)
-        if not found.is_own:
-            checks.check_brightness(faces)
-        if found.rivals:
-            checks.check_people(faces, found.rivals)
+        faces = read_faces(
+            inventory.listing, inventory.pictures, preparation, inventory.model_scale
+        )
+        if not inventory.is_own:
+            _check_brightness(faces)
+        if inventory.is_guessed:
+            check_against_faces(faces)
         return faces
+
+
+def _check_none_missing(images: Listing) -> None:
+    """Among numbers, a spreadsheet's mark for a missing value is no person."""
+    words = [label for label in images.people if not label.replace(".", "", 1).isdigit()]
+    if 0 < len(words) < len(images.people) and all(map(_MISSING.fullmatch, words)):
+        name = images.names[images.labels == words[0]][0]
+        raise FacebenchError(f"{name} has '{words[0]}' for a label; name its person, or remove it")
+
+
+def _check_brightness(faces: Faces) -> None:
+    """8-bit files may hold the top of a deeper image, or 4-bit values."""
+    images = faces.images
+    if faces.preparation.white is not None or images[0].max() > 15 or images.max() > 15:
+        return
+    if min(images.shape[1:3]) >= SMALLEST_SIDE and images[0].std() > 0:
+        raise FacebenchError(
+            f"every image is nearly black, with levels up to {images.max():g} of 255; set "
+            "data.white to the value of white, or to 255 if they are meant to be so"
+        )

@@ -7,16 +7,15 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
+from facebench.data.archives import TAR_SUFFIXES
+from facebench.data.arrays import ARRAY_SUFFIXES
 from facebench.data.faces import Faces
-from facebench.data.finding.folders import find_in_folder
-from facebench.data.finding.lists import find_in_list
-from facebench.data.finding.matrices import Choices, find_in_matrix, find_vectors
-from facebench.data.finding.number_table import holds_numbers
-from facebench.data.finding.unfolding import Order
-from facebench.data.formats.archives import TAR_SUFFIXES
-from facebench.data.formats.arrays import ARRAY_SUFFIXES
-from facebench.data.found import Found
+from facebench.data.folder import find_in_folder, is_image
+from facebench.data.inventory import Inventory
+from facebench.data.lists import find_in_list
+from facebench.data.matrix import Choices, find_in_matrix, find_vectors, holds_numbers
 from facebench.data.pipeline import ImageSource, Source
+from facebench.data.unfolding import Order
 from facebench.errors import FacebenchError
 from facebench.parameters import Count, Size
 
@@ -47,7 +46,7 @@ class Folder(ImageSource):
     exclude: Globs = ()
     per_person: Count | None = None
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         _check_one_way("pattern", self.pattern, self.per_person)
         path = self.path.expanduser()
         return find_in_folder(path, self.pattern, self.per_person, self.include, self.exclude)
@@ -66,7 +65,7 @@ class ImageList(ImageSource):
     exclude: Globs = ()
     per_person: Count | None = None
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         _check_one_way("label_column", self.label_column, self.per_person)
         columns = {"path": self.path_column, "label": self.label_column, "side": self.side_column}
         path, filters = self.path.expanduser(), (self.include, self.exclude)
@@ -85,7 +84,7 @@ class Matrix(ImageSource):
     per_person: Count | None = None
     encoding: str = "utf-8-sig"
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         _check_one_way("labels", self.labels, self.per_person)
         choices = Choices(self.images, self.labels, self.per_person, self.encoding)
         return find_in_matrix(self.path.expanduser(), choices, self.shape, self.order)
@@ -101,14 +100,14 @@ class Vectors(Source):
     per_person: Count | None = None
     encoding: str = "utf-8-sig"
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         _check_one_way("labels", self.labels, self.per_person)
         choices = Choices(self.images, self.labels, self.per_person, self.encoding)
         return find_vectors(self.path.expanduser(), choices)
 
-    def _read(self, found: Found) -> Faces:
-        assert isinstance(found.listing, Faces)
-        return found.listing
+    def _read(self, inventory: Inventory) -> Faces:
+        assert isinstance(inventory.listing, Faces)
+        return inventory.listing
 
 
 def _check_one_way(key: str, value: str | None, per_person: int | None) -> None:
@@ -128,6 +127,8 @@ def source_class(path: str | Path) -> type[Folder | ImageList | Matrix]:
         return Matrix
     if name.endswith((".csv", ".tsv", ".txt")):
         return Matrix if holds_numbers(path) else ImageList
+    if is_image(path):
+        return Folder
     raise FacebenchError(
         f"{path} is not a face set: give a folder, a zip or tar archive, a .csv, .tsv or .txt "
         f"table, or a file ending in {', '.join(ARRAY_SUFFIXES)} (save a spreadsheet as CSV)"

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from facebench.data.faces import Faces, Listing
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.errors import FacebenchError
 
 NO_IMAGES = np.empty(0, dtype=int)

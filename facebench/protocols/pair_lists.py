@@ -1,20 +1,19 @@
-"""Reading a list of pairs, in LFW's format or as a CSV, and finding its images in the data."""
+"""A list of pairs, as a CSV or in LFW's or CALFW's format, and its images in the data."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from facebench.data.faces import Listing
-from facebench.data.finding.sides import squashed
-from facebench.data.finding.table import Table, read_table
-from facebench.data.formats.cells import Row, read_lines
 from facebench.data.formats.images import IMAGE_SUFFIX
+from facebench.data.table import Table, read_table
 from facebench.errors import FacebenchError, first_few
 
 SAME_HEADINGS = {"same", "issame", "sameperson", "match", "ismatch", "genuine", "label", "target"}
@@ -29,6 +28,7 @@ IS_SAME = {
     **dict.fromkeys(["1", "true", "yes", "y", "same", "match", "genuine"], True),
     **dict.fromkeys(["0", "-1", "false", "no", "n", "different", "mismatch", "impostor"], False),
 }
+_LFW_ROW = re.compile(r"\S+ \d+ (\S+ )?\d+")
 
 
 class Pair(NamedTuple):
@@ -42,17 +42,17 @@ class Pair(NamedTuple):
 
 
 def read_pairs(path: Path, encoding: str) -> list[Pair]:
-    lines = enumerate(read_lines(path, encoding), 1)
-    rows = (Row(number, re.findall(r'[^\s,;"]+', line)) for number, line in lines)
-    filled = (row for row in rows if row.cells and not row.cells[0].startswith("#"))
-    top, below = next(filled, None), next(filled, None)
-    if top is None or below is None:
-        raise FacebenchError(f"{path} lists no pairs")
-    if len(top.cells) <= 2 and all(cell.isdecimal() for cell in top.cells):
-        return _lfw_pairs(path, top, [below, *filled])
     table = read_table(path, encoding, set().union(*HEADINGS))
-    columns = _columns(table)
-    return [_csv_pair(path, row, *columns) for row in table.rows]
+    if not len(table.lines):
+        raise FacebenchError(f"{path} lists no pairs")
+    cells = zip(*table.texts.values(), strict=True)
+    rows = [re.findall(r"[^\s,;]+", " ".join(row)) for row in cells]
+    if not (table.headed(FIRST_HEADINGS) and table.headed(SECOND_HEADINGS)):
+        if any(_LFW_ROW.fullmatch(" ".join(row)) for row in rows[:2]):
+            return _lfw_pairs(table, rows)
+        if len(rows[0]) == 2 and rows[0][1].isdecimal():
+            return _calfw_pairs(table, rows)
+    return _csv_pairs(table)
 
 
 def positions_of(pairs: list[Pair], images: Listing, path: Path) -> np.ndarray:
@@ -83,62 +83,78 @@ def positions_of(pairs: list[Pair], images: Listing, path: Path) -> np.ndarray:
     return positions
 
 
-def _lfw_pairs(path: Path, top: Row, rows: list[Row]) -> list[Pair]:
-    """The top line gives the folds, if several, and how many pairs of each kind a fold has."""
-    folds, each = map(int, ["1", *top.cells][-2:])
+def _lfw_pairs(table: Table, rows: list[list[str]]) -> list[Pair]:
+    """A top line may give the folds, if several, and how many pairs of each kind a fold has."""
+    lines, top = table.lines.tolist(), [c for row in table.above[-1:] for c in row if c]
+    if len(rows[0]) <= 2 and all(map(str.isdecimal, rows[0])):
+        top, rows, lines = rows[0], rows[1:], lines[1:]
     pairs = []
-    for position, row in enumerate(rows):
-        same = len(row.cells) == 3
-        cells = [*row.cells[:2], row.cells[0], row.cells[2]] if same else row.cells
-        if len(cells) != 4 or not (cells[1].isdecimal() and cells[3].isdecimal()):
+    for line, row in zip(lines, rows, strict=True):
+        if not _LFW_ROW.fullmatch(" ".join(row)):
             raise FacebenchError(
-                f"{path}, line {row.line}: should be 'name 1 2' or 'name 1 other_name 2'"
+                f"{table.path}, line {line}: should be 'name 1 2' or 'name 1 other_name 2'"
             )
-        first, second = (f"{cells[i]}_{int(cells[i + 1]):04}" for i in (0, 2))
-        fold = str(position // max(1, 2 * each) + 1) if folds > 1 else ""
-        pairs.append(Pair(row.line, first, second, same, fold))
-    if len(pairs) != 2 * folds * each:
-        raise FacebenchError(
-            f"{path}, line {top.line}: announces {2 * folds * each} pairs, but {len(pairs)} follow"
-        )
+        same = len(row) == 3
+        first, second = f"{row[0]}_{int(row[1]):04}", f"{row[0 if same else 2]}_{int(row[-1]):04}"
+        pairs.append(Pair(line, first, second, same, ""))
+    if top and all(map(str.isdecimal, top)):
+        folds, each = map(int, ["1", *top][-2:])
+        if len(pairs) != 2 * folds * each:
+            raise FacebenchError(
+                f"{table.path} announces {2 * folds * each} pairs, but {len(pairs)} follow"
+            )
+    else:  # LFW's ten folds still show, each as a run of one kind and an equal run of the other.
+        runs = [len(list(run)) for _, run in groupby(pair.same for pair in pairs)]
+        folds, each = 10 if runs == runs[:1] * 20 else 1, runs[0]
+    if folds == 1:
+        return pairs
+    return [pair._replace(fold=str(at // (2 * each) + 1)) for at, pair in enumerate(pairs)]
+
+
+def _calfw_pairs(table: Table, rows: list[list[str]]) -> list[Pair]:
+    """Two lines for each pair, each with an image and a number that is 0 for different people."""
+    is_odd = [len(row) != 2 or not row[1].isdecimal() for row in rows]
+    table.refuse(is_odd, "should hold an image and a number, as the first does")
+    pairs = []
+    for at in range(0, len(rows), 2):
+        (first, number), line = rows[at], int(table.lines[at])
+        if at + 1 == len(rows) or rows[at + 1][1] != number:
+            raise FacebenchError(
+                f"{table.path}, line {line}: the pair's second image should follow, "
+                "with the same number"
+            )
+        pairs.append(Pair(line, first, rows[at + 1][0], int(number) > 0, ""))
     return pairs
 
 
-def _columns(table: Table) -> tuple[int, int, int | None, int | None]:
-    """Those of the two images, of `same` and of `fold`."""
-    keys, top = [squashed(heading) for heading in table.header], table.rows[0]
-    first, second, same, fold = (
-        next((column for column, key in enumerate(keys) if key in known), None)
-        for known in HEADINGS
-    )
-    if first is not None and second is not None:
-        return first, second, same, fold
-    rest = [column for column, cell in enumerate(top.cells) if cell and column not in (same, fold)]
-    files = [column for column in rest if IMAGE_SUFFIX.search(top.cell(column))]
-    images = files if len(files) == 2 else rest[:2]
+def _csv_pairs(table: Table) -> list[Pair]:
+    first, second, same, fold = (table.headed(known)[:1] for known in HEADINGS)
+    images = first + second
+    if len(images) < 2:
+        rest = [c for c, cells in table.texts.items() if cells[0] and c not in same + fold]
+        files = [column for column in rest if IMAGE_SUFFIX.search(table.texts[column][0])]
+        images = files if len(files) == 2 else rest[:2]
+        if not table.header:
+            rest = [column for column in rest if column not in images]
+            same, fold = rest[:1], rest[1:2]
     if len(images) < 2:
         raise FacebenchError(
-            f"{table.path}, line {top.line}: should name two images; "
+            f"{table.path}, line {table.lines[0]}: should name two images; "
             "the columns are image1, image2, same and, optionally, fold"
         )
-    if not table.header:
-        same, fold = [*(column for column in rest if column not in images), None, None][:2]
-    return images[0], images[1], same, fold
-
-
-def _csv_pair(
-    path: Path, row: Row, first: int, second: int, same: int | None, fold: int | None
-) -> Pair:
-    def cell(column: int | None, what: str) -> str:
-        if column is not None and not row.cell(column):
-            raise FacebenchError(f"{path}, line {row.line}: {what} is missing")
-        return "" if column is None else row.cell(column)
-
-    images = cell(first, "the first image"), cell(second, "the second image")
-    said, number = _plain(cell(same, "'same'")), _plain(cell(fold, "the fold"))
-    if said and said not in IS_SAME:
-        raise FacebenchError(f"{path}, line {row.line}: 'same' is '{said}', and should be 1 or 0")
-    return Pair(row.line, *images, IS_SAME.get(said), number)
+    nothing = [""] * len(table.lines)
+    said = list(map(_plain, table.filled(same[0], "value for 'same'"))) if same else nothing
+    folds = list(map(_plain, table.filled(fold[0], "fold"))) if fold else nothing
+    for line, word in zip(table.lines, said, strict=True):
+        if word and word not in IS_SAME:
+            raise FacebenchError(
+                f"{table.path}, line {line}: 'same' is '{word}', and should be 1 or 0"
+            )
+    firsts, seconds = (
+        table.filled(images[0], "first image"),
+        table.filled(images[1], "second image"),
+    )
+    return list(map(Pair, table.lines.tolist(), firsts, seconds, map(IS_SAME.get, said), folds))
 
 
 def _plain(cell: str) -> str:

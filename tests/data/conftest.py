@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from facebench.data.formats.matlab import parsed
+from facebench.data import arrays as array_files
 from facebench.data.sources import Matrix
 
 
@@ -40,7 +40,7 @@ def write(tmp_path, encoded):
 def matlab_in_this_process(request, monkeypatch):
     """Starting a process for each small .mat file would take most of the tests' time."""
     if "apart" not in request.node.name:
-        monkeypatch.setattr("facebench.data.formats.matlab.read_matlab", parsed)
+        monkeypatch.setattr(array_files, "_parsed_apart", array_files._parsed)
 
 
 @pytest.fixture(scope="session")

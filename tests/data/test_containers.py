@@ -172,3 +172,24 @@ def test_a_table_of_pixels(tmp_path, few, check, form):
     }[form]
     np.savetxt(path, table, "%g", ",", header=",".join(header), comments="")
     check(path)
+
+
+def test_a_second_side_is_never_dropped(tmp_path, few):
+    (images, labels), path = few(), tmp_path / "set.npz"
+    train = np.arange(36) % 6 < 4
+    np.savez(path, images[train], labels[train], images[~train], labels[~train])
+    with pytest.raises(FacebenchError, match="arr_2 and arr_3 beside arr_0"):
+        Matrix(path).load()
+    assert len(Matrix(path, images="arr_2", labels="arr_3").load()) == 12
+
+
+def test_hdf5_data_sets_that_cannot_be_read_matter_only_if_needed(tmp_path, few, check):
+    (images, labels), path = few(), tmp_path / "set.h5"
+    with h5py.File(path, "w") as file:
+        file["images"], file["labels"], file["nothing"] = images, labels, h5py.Empty("f")
+        options = {"chunks": images.shape, "compression": 32001, "allow_unknown_filter": True}
+        squeezed = file.create_dataset("squeezed", images.shape, "u1", **options)
+        squeezed.id.write_direct_chunk((0, 0, 0), b"blosc")
+    check(path)
+    with pytest.raises(FacebenchError, match="'squeezed' needs HDF5 filter 32001"):
+        Matrix(path, images="squeezed").load()

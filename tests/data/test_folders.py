@@ -1,3 +1,4 @@
+import re
 import shutil
 import tracemalloc
 import zipfile
@@ -57,6 +58,10 @@ def test_other_files_are_skipped_and_counted(write, load):
         (["Ada_King_0001.jpg", "Ada_Byron_0001.jpg"], ["Ada_Byron", "Ada_King"]),
         (["ada1.png", "ada (2).png", "bo-1.png", "bo 12.png"], ["ada", "bo"]),
         (["ada_happy.png", "ada.sad", "bo-sad.png", "cy.png"], ["ada", "bo", "cy"]),
+        (["ada_calm.png", "ada_shy.png", "bo_calm.png", "bo_shy.png"], ["ada", "bo"]),
+        (["Ann_Lee.jpg", "Bo-Kim.jpg", "Cy_Lee.jpg"], ["Ann_Lee", "Bo-Kim", "Cy_Lee"]),
+        (["Ann_Lee.jpg", "Ann_Lee_2.jpg", "Bo_Kim.jpg"], ["Ann_Lee", "Bo_Kim"]),
+        (["1_1.png", "1_2.png", "2_1.png", "2_2.png"], ["1", "2"]),
         (["yaleB01_P00A+000E+00.pgm", "yaleB02_P00A-005E-10.pgm"], ["yaleB01", "yaleB02"]),
         (["007_1.png", "7_1.png", "M-001-01.bmp"], ["007", "7", "M-001"]),
         (["ada/1.png", "ada/2.png"], ["ada"]),
@@ -170,7 +175,7 @@ def test_large_photographs_do_not_pile_up(write, encoded):
 
 
 def test_loading_reports_progress(write, monkeypatch, capsys):
-    monkeypatch.setattr(loading, "progress", lambda items, _, unit, total: tqdm(items, total=total))
+    monkeypatch.setattr(loading, "progress", lambda items, *_: tqdm(items))
     Folder(write("a/1.png", "a/2.png", "b/1.png")).load()
     assert "3/3" in capsys.readouterr().err
 
@@ -189,7 +194,7 @@ def test_links_are_followed_but_not_in_circles(write):
     ("limit", "value", "message"),
     [
         ("MAX_FILES", 2, "limit of 2 files"),
-        ("MAX_FILE_BYTES", 10, r"a/1\.png has \d+ bytes"),
+        ("MAX_FILE_BYTES", 50, r"a/1\.png has \d+ bytes"),
         ("MAX_TOTAL_PIXELS", 71, r"3 images of 4x6 has 72 pixels.*data\.size"),
     ],
 )
@@ -226,9 +231,54 @@ def test_archives_from_windows_and_damaged_ones(tmp_path, encoded):
 
 def test_the_path_chooses_the_source(write):
     kinds = {"a.ZIP": Folder, "a.csv": ImageList, "a.mat": Matrix, "a.npz": Matrix}
-    folder = write(*kinds, "a.xlsx", "b.csv/1.png")
+    folder = write(*kinds, "b.csv/1.png")
+    write("a.xlsx", content=b"PK\x03\x04")
     assert {name: source_class(folder / name) for name in kinds} == kinds
     assert source_class(folder / "b.csv") is Folder
     for name, message in [("a.xlsx", "as CSV"), ("gone.csv", "no folder or file")]:
         with pytest.raises(FacebenchError, match=message):
             source_class(folder / name)
+
+
+@pytest.mark.parametrize("gap", "_- ")
+def test_people_who_share_a_first_name_are_not_merged(write, gap):
+    people = [f"Ann{gap}Lee", f"Ann{gap}Ray", f"Bo{gap}Kim"]
+    folder = write(*(f"{person}.jpg" for person in people))
+    with pytest.raises(FacebenchError, match="who is who") as refusal:
+        Folder(folder).load()
+    first_names, whole = re.findall(r"data\.pattern to '(.*?)'", str(refusal.value))
+    assert Folder(folder, whole).load().people == people
+    assert Folder(folder, first_names).load().people == ["Ann", "Bo"]
+
+
+@pytest.mark.parametrize("wrapper", ["", "faces/"])
+@pytest.mark.parametrize(
+    "name", ["{age}_0_1_2017011{n}.jpg", "{age}_{n}.jpg", "image_{n:04}.jpg", "BioID_{n:04}.pgm"]
+)
+def test_ages_and_running_numbers_are_not_people(write, name, wrapper):
+    folder = write(*(wrapper + name.format(age=25 + n % 3, n=n) for n in range(9)))
+    with pytest.raises(FacebenchError, match=r"cannot tell who.*data\.pattern"):
+        Folder(folder).load()
+
+
+def test_one_person_is_named_by_their_folder(write):
+    folder = write("Ann_Lee/Ann_Lee_0001.jpg", "Ann_Lee/Ann_Lee_0002.jpg")
+    assert Folder(folder / "Ann_Lee").load().people == Folder(folder).load().people == ["Ann_Lee"]
+
+
+@pytest.mark.parametrize("name", ["one.jpg", "subject01.happy"])
+def test_one_file_is_a_source_if_nobody_need_be_guessed(write, name):
+    path = write("other.jpg", name) / name
+    assert source_class(path)(path, per_person=1).load().images[:, 0, 0].tolist() == [1]
+    with pytest.raises(FacebenchError, match="cannot tell who"):
+        Folder(path).load()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_unmarked_names_in_a_zip_keep_their_accents(tmp_path, encoded, encoding):
+    path, name = tmp_path / "set.zip", "José".encode(encoding)
+    with zipfile.ZipFile(path, "w") as archive:
+        for folder in ("Ann", "J" * len(name)):
+            archive.writestr(f"{folder}/1.png", encoded(np.zeros((6, 4), np.uint8)))
+    path.write_bytes(path.read_bytes().replace(b"J" * len(name), name))
+    assert Folder(path).load().people == ["Ann", "José"]

@@ -1,6 +1,5 @@
 import pytest
 
-from facebench.data import limits
 from facebench.data.sources import ImageList
 from facebench.errors import FacebenchError
 
@@ -72,7 +71,6 @@ def test_absolute_paths_and_odd_labels(load, tmp_path):
     ("text", "message"),
     [
         ("", "lists no images"),
-        pytest.param("a," * 1001, "line 1 has 1,002 cells", id="wide"),
         ("path,label\n", "lists no images"),
         ("path,label,take\np/b/1,,1\np/a/2.png,,2\n", "line 2 has no label"),
         ("path,session\np/b/1,1\np/a/2.png,2\n", "has no labels"),
@@ -84,8 +82,8 @@ def test_absolute_paths_and_odd_labels(load, tmp_path):
         ("p/b/2,7,train\n" + ROWS, r"do not exist: p/b/2 \(line 1\)"),
         ("p/b/2,7,train\np/b/3,7,train\n" + ROWS, r"do not exist: p/b/2 \(line 1\)"),
         (CLEAN.replace("7,train\np/é", "7,spare\np/é"), "line 4: column split .* 'spare'"),
-        ("path,label\np/b/1,King, Ada\np/a/2.png,Bo\n", "line 2 has more cells"),
-        ("path,label\np/b/1,King, Ada\np/a/2.png,King, Bo\n", "line 2 has more cells"),
+        ("path,label\np/b/1,King, Ada\np/a/2.png,Bo\n", "line 2 has more than 2 cells"),
+        ("path,label\np/b/1,King, Ada\np/a/2.png,King, Bo\n", "line 2 has more than 2 cells"),
         ('path,label\np/b/1,"Ada\np/a/2.png,Bo\n', "quote unclosed"),
         ("p/b/1,ada,sad\np/a/2.png,bo,sad\n", r"data\.label_column to one of: 2 .*'ada'"),
         ("path,class,person\np/b/1,sad,ada\np/a/2.png,sad,bo\n", r"data\.label_column"),
@@ -154,8 +152,14 @@ def test_excluded_rows_need_not_be_valid(load):
     assert load(CLEAN + "p/gone/1.png,x,val\n", exclude="gone").checksum == load(CLEAN).checksum
 
 
-@pytest.mark.parametrize(("limit", "unit"), [("MAX_FILES", "rows"), ("MAX_LIST_BYTES", "bytes")])
-def test_limits(load, monkeypatch, limit, unit):
-    monkeypatch.setattr(limits, limit, 3)
-    with pytest.raises(FacebenchError, match=f"limit of 3 {unit}"):
-        load(CLEAN)
+def test_lines_are_counted_past_notes_of_several_lines(load):
+    with pytest.raises(FacebenchError, match="line 6 has no label"):
+        load('Title\npath,label,note\np/a/2.png,a,"dark\nroom"\n\np/a/10.png,,\n')
+
+
+def test_a_list_as_long_as_celebas(write):
+    folder = write("img_align_celeba/000001.jpg", "img_align_celeba/202599.jpg")
+    path = folder / "identity_CelebA.txt"
+    path.write_text("".join(f"{n:06}.jpg {n % 10177}\n" for n in range(1, 202_600)))
+    listing = ImageList(path, include=["000001.jpg", "202599.jpg"]).listing()
+    assert listing.labels.tolist() == ["1", "9236"]

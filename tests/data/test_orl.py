@@ -11,7 +11,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from facebench.data import download
 from facebench.data import orl as module
 from facebench.data.orl import CREDIT, ORL, fetch_orl, load_orl
 from facebench.data.sources import Folder
@@ -128,7 +127,7 @@ def test_a_damaged_cache_is_replaced(orl, orl_folder, original):
 def test_a_bad_address_is_explained_and_leaves_nothing(server, no_extra, monkeypatch, page, cause):
     monkeypatch.setattr(module, "ADDRESSES", (f"{server}/{page}",))
     if cause == "stalled":
-        monkeypatch.setattr(download, "PATIENCE", 0.1)
+        monkeypatch.setattr(module, "PATIENCE", 0.1)
     with pytest.raises(FacebenchError, match=f"(?s)/{page}: .*{cause}.*--from.*offline"):
         fetch_orl()
     assert not list(cache_folder().iterdir())

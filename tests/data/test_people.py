@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from facebench.data.finding.folders import image_files
+import facebench as fb
+from facebench.data.folder import image_files
+from facebench.data.labels import spellings
 from facebench.data.sources import Folder
 from facebench.errors import FacebenchError
 
@@ -53,13 +55,13 @@ MISLEADING = {
     "JAFFE": lambda p, i: f"{NAMES[p].upper()}.{MOODS[i][:2].upper()}1.{6 * p + i}.tiff",
     "count first": lambda p, i: f"{i}_{NAMES[p]}.png",
     "mood and count": lambda p, i: f"{NAMES[p]}_{MOODS[1 + i % 3]}_{i}.png",
-    "FERET": lambda p, i: f"{p:05}f{'abcdef'[i - 1]}010_930831.tif",
     "Yale B by subset": lambda p, i: f"subset{1 + i % 2}/yaleB{p:02}_P00A{5 * i - 15:+04}E+00.pgm",
     "AR by disc": lambda p, i: f"dbf{1 + p // 4}/{'mw'[p % 2]}-{(p + 1) // 2:03}-{i}.bmp",
+    "bare count first": lambda p, i: f"{i}_{p}.png",
     "image first": lambda p, i: f"img{i}_s{p}.png",
     "no separator": lambda p, i: f"{NAMES[p]}{MOODS[i]}.png",
 }
-NEED_FACES = {"two collections", "no separator", "boys and girls", "a folder for each mood"}
+NEED_FACES = {"no separator", "bare count first", "a folder for each mood"}
 
 
 @pytest.mark.parametrize("layout", MISLEADING)
@@ -86,6 +88,7 @@ def test_the_advice_is_right_when_the_faces_do_not_tell(tree, layout):
 
 
 ONE_ADVICE = {
+    "FERET": lambda p, i: f"{p:05}f{'abcdef'[i - 1]}010_930831.tif",
     "FG-NET": lambda p, i: f"{p:03}A{3 * i:02}.JPG",
     "UMIST": lambda p, i: f"1{'abcdef'[p - 1]}{i:03}.pgm",
     "CK+": lambda p, i: f"S{p:03}/00{1 + i % 2}/S{p:03}_00{1 + i % 2}_{i:08}.png",
@@ -180,3 +183,24 @@ def test_frames_without_a_face_and_results_are_skipped(write):
     folder = write("out/.facebench/x", "deep/copy/study.json", "deep/copy/summary.csv", content=b"")
     assert Folder(folder).load().names.tolist() == faces
     assert image_files(folder) == [folder / name for name in faces]
+
+
+@pytest.mark.parametrize("index", [lambda i: "abcdef"[i - 1], lambda i: i % 3])
+def test_a_group_named_index_may_hold_letters_or_repeat(tree, tmp_path, index):
+    folder = tree(lambda p, i: f"s{p}_{i // 4}_{index(i)}.png")
+    config = {
+        "data": {"path": str(folder), "pattern": r"(s\d)_(?P<session>\d)_(?P<index>\w)"},
+        "split": {"kind": "first", "train": 3},
+        "degrade": {"test": {"kind": "gaussian_noise", "sigma": 5}},
+        "model": {"classifier": "nearest_neighbor"},
+    }
+    assert fb.run(config, out=tmp_path / "out")["error"].item() < 0.2
+
+
+def test_new_labels_are_checked_against_known_ones():
+    known = ["Ann_Lee", "bo", "Bo"]
+    assert spellings(["Bo", "Cy"], known=known) == {"Bo": "Bo", "Cy": "Cy"}
+    assert spellings(["Ann Lee"], "merge", known) == {"Ann Lee": "Ann_Lee"}
+    assert spellings(["Ann Lee"], "keep", known) == {"Ann Lee": "Ann Lee"}
+    with pytest.raises(FacebenchError, match="'Ann_Lee' and 'Ann Lee'"):
+        spellings(["Ann Lee"], known=known)

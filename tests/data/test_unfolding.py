@@ -55,15 +55,16 @@ def test_square_faces_off_the_middle_never_load_sideways(load_arrays, few, suffi
 
 
 @pytest.mark.parametrize(("suffix", "axis"), [("npz", 0), ("mat", -1)])
-def test_patterns_that_are_no_faces_follow_the_custom(load_arrays, suffix, axis):
+def test_patterns_that_are_no_faces_are_not_turned(load_arrays, suffix, axis):
     generator, labels = np.random.default_rng(0), np.arange(16) // 4
     noise = generator.integers(0, 10, (16, 16, 16), np.uint8)
     speckled = generator.integers(0, 240, (4, 16, 16), np.uint8)[labels] + noise
     stack = {"X": np.moveaxis(speckled, 0, axis), "y": labels}
     assert np.array_equal(load_arrays(suffix, stack).images, speckled)
     ramps = noise + np.arange(0, 160, 10, np.uint8)
-    flat = {"X": FLATTENED["rows" if suffix == "npz" else "columns"](ramps), "y": labels}
-    assert np.array_equal(load_arrays(suffix, flat).images, ramps)
+    flat = {"X": FLATTENED["rows"](ramps), "y": labels}
+    with pytest.raises(FacebenchError, match=r"data\.order"):  # They show runs, and no way up.
+        load_arrays(suffix, flat)
 
 
 def test_stripes_made_before_saving_are_refused(load_arrays, few):
@@ -87,7 +88,10 @@ def test_flat_colour_images_unfold(load_arrays, few, axes):
     grey, labels = few((36, 42))
     images = (grey[..., None] * [1, 0.8, 0.6]).astype(np.uint8)
     rows = images.transpose(axes).reshape(36, -1)
-    assert np.array_equal(load_arrays("npz", {"X": rows, "y": labels}, color=True).images, images)
+    with pytest.raises(FacebenchError, match=r"three colours.*data\.shape"):
+        load_arrays("npz", {"X": rows, "y": labels})
+    faces = load_arrays("npz", {"X": rows, "y": labels}, color=True, shape=[36, 42])
+    assert np.array_equal(faces.images, images)
 
 
 @pytest.mark.parametrize("suffix", ["mat", "npz"])

@@ -101,3 +101,26 @@ def test_a_missing_label_is_no_person(tmp_path, mark):
     (tmp_path / "set.csv").write_text(f"label,f0,f1\n1,.1,.2\n{mark},.3,.4\n2,.5,.6\n")
     with pytest.raises(FacebenchError, match=f"row 2 has '{mark}' for a label"):
         Vectors(tmp_path / "set.csv").load()
+
+
+def test_labels_may_lie_in_another_table_as_openface_writes_them(tmp_path):
+    np.savetxt(path := tmp_path / "reps.csv", ROWS, delimiter=",")
+    rows = [f"{1 + (who == 'bo')},./aligned/{who}/{n}.png\n" for n, who in enumerate(LABELS)]
+    (tmp_path / "labels.csv").write_text("".join(rows))
+    faces = Vectors(path).load()
+    assert np.array_equal(faces.data, ROWS[ORDER])
+    assert faces.labels.tolist() == list("111222")
+    assert faces.names[0] == "./aligned/ada/2.png"
+    for header in ([], ["label"]):
+        (tmp_path / "who.txt").write_text("\n".join(header + LABELS))
+        assert Vectors(path, labels="who.txt").load().labels.tolist() == sorted(LABELS)
+    (tmp_path / "labels.csv").write_text("".join(rows[1:]))
+    with pytest.raises(FacebenchError, match=r"has 6 rows, but .*labels\.csv has 5"):
+        Vectors(path).load()
+
+
+def test_a_fault_far_down_a_long_table_is_given_its_line(load):
+    rows = "".join(f"p{n % 7},{n}.5,1\n" for n in range(300_000))
+    assert load(f"label,f0,f1\n{rows}# the end\n").data[:, 0].sum() == 300_000**2 / 2
+    with pytest.raises(FacebenchError, match=r"line 300002: column f1 .* 'x'"):
+        load(f"label,f0,f1\n{rows}p1,0.5,x\n")

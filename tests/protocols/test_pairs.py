@@ -53,6 +53,26 @@ def test_a_csv_however_it_was_saved(write, people, text):
     assert found(write(text), people()) == [[0, 1], [0, 4]]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,imagenum1,imagenum2,\nAnn,1,2,\nAnn,1,Bo,4\n",
+        "Ann\t1\t2\nAnn\t1\tBo\t4\n",
+        "1\nAnn 1 2\nAnn 1 Bo 4\n",
+        "Ann_0001.jpg 7\nAnn_0002.jpg 7\nAnn_0001.jpg 0\nBo_0004.jpg 0\n",
+    ],
+    ids=["Kaggle", "no counts", "one fold", "CALFW"],
+)
+def test_the_lists_of_lfw_and_its_successors(write, text):
+    images = Listing(["Ann", "Ann", "Bo"], ["Ann_0001.jpg", "Ann_0002.jpg", "Bo_0004.jpg"])
+    assert found(write(text), images) == [[0, 1], [0, 2]]
+
+
+def test_lfws_ten_folds_show_without_its_line_of_counts(write):
+    pairs = read_pairs(write(("Ann 1 2\n" * 60 + "Ann 1 Bo 4\n" * 60) * 10), "utf-8")
+    assert [pair.fold for pair in pairs] == [str(1 + n // 120) for n in range(1200)]
+
+
 def test_rows_of_a_matrix_go_by_person_and_index(write):
     assert found(write("a,b,same\nx/2,y_0001,0"), Listing(["x", "x", "y"])) == [[1, 2]]
 
@@ -64,11 +84,12 @@ def test_rows_of_a_matrix_go_by_person_and_index(write):
         (HEADER + "p1/1.png,2.png,1,1", "line 2: '2.png' could be p1/2.png, p2/2.png"),
         (HEADER + "p1/1.png,p2/2.png,1,1", "line 2: .*the same person.*'p1' and 'p2'"),
         (HEADER + "p1/1.png,p2/2.png,maybe,1", "line 2: 'same' is 'maybe'"),
-        (HEADER + "p1/1.png,p2/2.png,0,", "line 2: the fold is missing"),
+        (HEADER + "p1/1.png,p2/2.png,0,", "line 2 has no fold"),
         (HEADER + "p1/1.png,p2/2.png,0,1", "no pair of one person"),
         (HEADER + "p1/1.png,p2/2.png,0,1\np1/1.png,p1/2.png,1,2", "outside fold 1"),
         ("1 1\np1 1 2\np1 1 p2", "line 3: should be"),
-        ("10 300\np1 1 2", "line 1: announces 6000 pairs, but 1 follow"),
+        ("10 300\np1 1 2", "announces 6000 pairs, but 1 follow"),
+        ("p1/1.png 1\np1/2.png 1\np1/1.png 0\np2/1.png 1", "line 3: the pair's second image"),
         ("", "lists no pairs"),
     ],
 )

@@ -6,8 +6,7 @@ from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.parameters import checked
 from facebench.protocols.folds import inner_folds
-from facebench.protocols.roles import Disjoint, Listed, Where
-from facebench.protocols.splits import First, KFold
+from facebench.protocols.splits import Disjoint, First, KFold, Listed, Where
 from facebench.randomness import Draw
 
 DRAW = Draw(0, 0)
@@ -168,3 +167,11 @@ def test_a_file_listed_as_gallery_and_as_probe_is_refused(people):
     faces = people(2, 3, sides=["train", "gallery", "test"] * 2, names=list("abbcde"))
     with pytest.raises(FacebenchError, match="role 'gallery', but these do: b"):
         Listed().uses(faces, None)
+
+
+def test_without_training_people_everyone_is_enrolled(people):
+    faces = people()
+    (fold,) = Disjoint(0).divide(faces, None, Draw(0, 0))
+    assert faces.labels[fold.gallery].tolist() == faces.people
+    assert fold.train is fold.gallery
+    assert sorted([*fold.gallery, *fold.probes]) == list(range(32))

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.protocols.folds import Fold, inner_folds
-from facebench.protocols.roles import Listed
-from facebench.protocols.splits import First, KFold, LeaveOneOut, Random
+from facebench.protocols.splits import First, KFold, LeaveOneOut, Listed, Random
 from facebench.randomness import Draw
 
 DRAW = Draw(0, 0)

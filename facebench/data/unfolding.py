@@ -20,7 +20,7 @@ _SAMPLE = 64  # images
 _SHORTEST_RUN = 8  # pixels
 _MOST_ODD = 4  # values too many or too few in a row, as when a label is taken for a pixel
 _CLEARLY = 1.5  # the factor by which one reading must beat another
-_LIKE_A_FACE, _BY_CHANCE, _MARGIN = 0.65, 0.5, 0.15  # of symmetry
+_LIKE_A_FACE, _MARGIN = 0.65, 0.15  # of symmetry
 
 
 def counting_axis(values: np.ndarray, labels_by_axis: Mapping[int, Sequence[str]]) -> int:
@@ -47,7 +47,7 @@ def counting_axis(values: np.ndarray, labels_by_axis: Mapping[int, Sequence[str]
 def unfolded(
     rows: np.ndarray, shape: Size | None, order: Order | None, custom: Order, subject: str
 ) -> np.ndarray:
-    """Upright images, grey or RGB, from flat rows. `custom` is the order usual in the format."""
+    """Upright images, grey or RGB, from flat rows. `custom` is the order if no runs show."""
     planes = _planes(rows, shape)
     sample = _spread(planes).mean(axis=1, dtype=np.float64)
     pixels = sample.shape[1]
@@ -64,9 +64,12 @@ def unfolded(
             "no multiple of that; take out whatever is not a pixel, or put back any that is missing"
         )
     by_order = {"rows": (run, pixels // run), "columns": (pixels // run, run)}
-    may_follow_custom = shape == by_order[custom] or run * run == pixels
-    mean = sample.mean(axis=0).reshape(-1, run)
-    settled = order or _upright_order(mean, custom if may_follow_custom else None)
+    if shape is None and pixels % 3 == 0 and max(by_order["rows"]) >= 1.9 * min(by_order["rows"]):
+        raise FacebenchError(
+            f"{subject} has rows of {pixels} values, which may be three colours of each pixel; "
+            "set data.shape to [width, height]"
+        )
+    settled = order or _upright_order(sample.mean(axis=0).reshape(-1, run))
     if settled is None:
         sizes = f"rows if they are {run} wide, or to columns if they are {run} high"
         if run * run == pixels:
@@ -113,28 +116,12 @@ def _difference(rows: np.ndarray, lag: int) -> float:
 
 
 def _planes(rows: np.ndarray, shape: Size | None) -> np.ndarray:
-    """(n, channels, pixels). Colour comes pixel by pixel, or as three whole planes."""
-    count, length = rows.shape
-    is_stated = shape is not None and length == 3 * math.prod(shape)
-    may_be_color = length % 3 == 0 and length >= 3 * _SHORTEST_RUN**2
-    if not is_stated and (not may_be_color or length == math.prod(shape or ())):
+    """(n, channels, pixels). Colour, which `shape` shows, comes as planes or pixel by pixel."""
+    if shape is None or rows.shape[1] != 3 * math.prod(shape):
         return rows[:, None]
-    sample = _spread(rows).astype(np.float64)
-    # Between grey pixels, every third step is like the others, and values 3 apart differ more
-    # than those 2 apart.
-    steps = np.mean(np.diff(sample, append=0) ** 2, axis=0).reshape(-1, 3)
-    is_in_threes = np.mean(steps[:, 2] > 2 * steps[:, :2].max(axis=1)) > 0.6
-    if is_in_threes or _CLEARLY * _difference(sample, 3) < _difference(sample, 2):
-        return rows.reshape(count, -1, 3).transpose(0, 2, 1)
-    if is_stated:
-        return rows.reshape(count, 3, -1)
-    # The planes of one image have their edges in just the same places, and its thirds do not.
-    if run := _run_length(sample):
-        edges, third = np.diff(sample), length // 3
-        nearby = min(_difference(edges, third + shift) for shift in (-2 * run, 2 * run))
-        if 2 * _difference(edges, third) < nearby:
-            return rows.reshape(count, 3, -1)
-    return rows[:, None]
+    if _run_length(_spread(rows).astype(np.float64)) in shape:
+        return rows.reshape(len(rows), 3, -1)
+    return rows.reshape(len(rows), -1, 3).transpose(0, 2, 1)
 
 
 def _run_length(rows: np.ndarray) -> int | None:
@@ -160,20 +147,16 @@ def _run_length(rows: np.ndarray) -> int | None:
     return next((lag for lag in near if length % lag == 0), run)
 
 
-def _upright_order(mean: np.ndarray, custom: Order | None) -> Order | None:
-    """A mean face mirrors from left to right. `mean` has a run of pixels in each row.
-
-    Where that is unclear, the `custom` holds, unless the symmetry leans against it.
-    """
+def _upright_order(mean: np.ndarray) -> Order | None:
+    """A mean face mirrors from left to right. `mean` has a run of pixels in each row."""
     from scipy.ndimage import gaussian_filter
 
     small = thumbnail(mean)
     detail = small - gaussian_filter(small, 2.5)  # Light from one side is no asymmetry.
     symmetry: dict[Order, float] = {"rows": _symmetry(detail), "columns": _symmetry(detail.T)}
     worse, better = sorted(symmetry, key=symmetry.__getitem__)
-    if symmetry[better] > _LIKE_A_FACE and symmetry[better] - symmetry[worse] > _MARGIN:
-        return better
-    return custom if better == custom or symmetry[better] < _BY_CHANCE else None
+    is_clear = symmetry[better] > max(_LIKE_A_FACE, symmetry[worse] + _MARGIN)
+    return better if is_clear else None
 
 
 def _symmetry(detail: np.ndarray) -> float:

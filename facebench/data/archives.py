@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from facebench.data import limits
-from facebench.data.formats.file import File, cause_of, check_count, files_under, plain_text
+from facebench.data.files import File, cause_of, check_count, files_under, plain_text
 from facebench.errors import FacebenchError, first_few
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
@@ -32,13 +32,20 @@ def files_in(path: Path) -> list[File]:
 
 def zipped_files(source: Path | io.BytesIO, name: str) -> list[File]:
     try:
-        archive = zipfile.ZipFile(source)
+        archive = _opened_zip(source)
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
         raise FacebenchError(f"{name} is not a whole zip archive: {cause_of(error)}") from None
     packed = source.stat().st_size if isinstance(source, Path) else len(source.getvalue())
     check_zip(archive, packed, name)
     members = [entry for entry in archive.infolist() if entry.filename[-1:] not in "/\\"]
     return _distinct([_zipped(archive, member) for member in members], name)
+
+
+def _opened_zip(source: Path | io.BytesIO) -> zipfile.ZipFile:
+    try:  # macOS and `zip` write UTF-8 names without marking them so.
+        return zipfile.ZipFile(source, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(source)
 
 
 def check_zip(archive: zipfile.ZipFile, packed: int, name: str) -> None:

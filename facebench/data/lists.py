@@ -1,0 +1,183 @@
+"""A list of images: the files that it names, with their labels, sides and metadata."""
+
+import logging
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from facebench.data.files import disk_file, located, selected, unwrapped
+from facebench.data.inventory import Inventory, inventory_of
+from facebench.data.labels import SIDE_WORDS, as_sides, counted_labels, squashed
+from facebench.data.table import Table, names_file, read_table
+from facebench.errors import FacebenchError, first_few
+
+log = logging.getLogger("facebench")
+
+PATH_HEADINGS = {"path"} | {
+    stem + ending
+    for stem in ("file", "image", "img", "photo", "picture")
+    for ending in ("", "path", "name", "file")
+}
+LABEL_HEADINGS = {
+    stem + ending
+    for stem in ("label", "person", "subject", "identity", "class")
+    for ending in ("", "s", "id", "name")
+}
+HEADINGS = PATH_HEADINGS | LABEL_HEADINGS | {"name", "target"}
+_SIDE_HEADINGS = {"side", "split", "set", "subset", "partition", "traintest", "train", "istrain"}
+_NEVER_LABELS = {
+    *("session", "pose", "light", "lighting", "illumination", "expression", "emotion", "camera"),
+    *("age", "gender", "sex", "date", "fold", "index", "width", "height", "note", "notes"),
+}
+_SAMPLE = 20  # rows
+
+
+def find_in_list(
+    path: Path,
+    choices: Mapping[str, str | None],
+    encoding: str,
+    per_person: int | None,
+    include: Sequence[str],
+    exclude: Sequence[str],
+) -> Inventory:
+    """`choices` gives the user's choice, if any, of the "path", "label" and "side" columns."""
+    names = {role: name for role, name in choices.items() if name}
+    table = read_table(path, encoding, HEADINGS | set(map(squashed, names.values())))
+    if not len(table.lines):
+        raise FacebenchError(f"{path} lists no images; each row needs a path and a label")
+    if table.header:
+        table.check_width()
+    roles = {role: table.named(f"{role}_column", name) for role, name in names.items()}
+
+    def free() -> list[int]:
+        return [column for column in table.texts if column not in roles.values()]
+
+    if "path" not in roles:
+        roles["path"] = _path_column(table, free())
+    if choices["side"] is None and (sides := _side_columns(table, free())):
+        roles["side"] = _only(table, "side", sides)
+    if "label" not in roles and per_person is None:
+        roles["label"] = label_column(table, free(), "data.label_column")
+
+    paths = [posixpath.normpath(cell.replace("\\", "/")) for cell in table.texts[roles["path"]]]
+    kept, count = selected(paths, include, exclude), len(paths)
+    texts = {column: cells[kept] for column, cells in table.texts.items()}
+    table = replace(table, lines=table.lines[kept], texts=texts)
+    places = _places(table, table.filled(roles["path"], "path"))
+    files = [disk_file(paths[row], place) for row, place in zip(kept, places, strict=True)]
+    if per_person:
+        counted = counted_labels(count, per_person)
+        labels = [counted[row] for row in kept]
+    else:
+        labels = labels_in(table, roles["label"])
+    sides_given = _sides(table, roles["side"]) if "side" in roles else None
+    return inventory_of(files, labels, sides_given, metadata_in(table, free()))
+
+
+def label_columns(table: Table, columns: Sequence[int], unheaded: Iterable[int]) -> list[int]:
+    """Those that are headed as labels, or else the `unheaded` ones that could be."""
+    for headings in (LABEL_HEADINGS, {"target", "y", "gnd"}, {"name"}):
+        if headed := [column for column in table.headed(headings) if column in columns]:
+            return headed
+    return [column for column in unheaded if column not in table.headed(_NEVER_LABELS)]
+
+
+def label_column(table: Table, columns: Sequence[int], key: str) -> int:
+    """Several, such as a number and a name, are one choice if they group the rows alike."""
+    filled = (column for column in columns if (table.texts[column] != "").any())
+    if not (candidates := label_columns(table, columns, filled)):
+        raise FacebenchError(
+            f"{table.path} has no labels; name their column with {key}. If the rows come "
+            "person by person, set data.per_person to the number of images of each"
+        )
+    groups = set(zip(*(table.texts[column] for column in candidates), strict=True))
+    if any(len(set(table.texts[column])) < len(groups) for column in candidates):
+        raise FacebenchError(table.undecided("label", key, candidates))
+    return candidates[0]
+
+
+def labels_in(table: Table, column: int) -> list[str]:
+    labels = table.filled(column, "label")
+    table.refuse(["\n" in label for label in labels], "runs into others; is a quote unclosed?")
+    return [" ".join(label.split()) for label in labels]  # A doubled space makes no new person.
+
+
+def metadata_in(table: Table, columns: Iterable[int]) -> dict[str, list[str]]:
+    """Under a header, a column with no heading is a row number or a note, and is left out."""
+    metadata: dict[str, list[str]] = {}
+    for column in columns:
+        key = table.title(column)
+        while key == "index" or key in metadata:  # `index` is the place within a person.
+            key += "_"
+        if column in table.header or not table.header:
+            metadata[key] = [" ".join(cell.split()) for cell in table.texts[column]]
+    return metadata
+
+
+def _only(table: Table, role: str, columns: list[int]) -> int:
+    if len(columns) != 1:
+        raise FacebenchError(table.undecided(role, f"data.{role}_column", columns or table.texts))
+    return columns[0]
+
+
+def _path_column(table: Table, free: list[int]) -> int:
+    sample, folder = {column: table.texts[column][:_SAMPLE] for column in free}, table.path.parent
+    headed = [column for column in table.headed(PATH_HEADINGS) if column in free]
+    found = [column for column in free if any(located(cell, folder) for cell in sample[column])]
+    likely = [column for column in free if any(map(names_file, sample[column]))]
+    return _only(table, "path", [c for c in headed if c in found] or found or headed or likely)
+
+
+def _side_columns(table: Table, free: list[int]) -> list[int]:
+    def holds_sides(column: int) -> bool:
+        values = {cell.casefold() for cell in set(table.texts[column])}
+        sides = {SIDE_WORDS[value] for value in values & SIDE_WORDS.keys()}
+        is_headed = column in table.headed(_SIDE_HEADINGS)
+        return values <= SIDE_WORDS.keys() or len(sides) >= (1 if is_headed else 2)
+
+    return [c for c in free if c not in table.headed(LABEL_HEADINGS) and holds_sides(c)]
+
+
+def _sides(table: Table, column: int) -> list[str]:
+    for line, word in zip(table.lines, table.texts[column], strict=True):
+        if word.casefold() not in SIDE_WORDS:
+            raise FacebenchError(
+                f"{table.path}, line {line}: column {table.title(column)} should say train, "
+                f"gallery, val or test, and says '{word:.40}'. To keep it as metadata, set "
+                "data.side_column to ''"
+            )
+    return as_sides(table.texts[column])
+
+
+def _places(table: Table, cells: list[str]) -> list[str]:
+    """Where each row's file is."""
+    folder = table.path.parent
+    places = [located(cell, folder) for cell in cells]
+    if not any(places):
+        places = [located(cell, folder) for cell in _moved(cells, folder)]
+    if lost := [row for row, place in enumerate(places) if not place]:
+        raise FacebenchError(
+            f"{table.path} lists files that do not exist: "
+            f"{first_few((f'{cells[row]:.200} (line {table.lines[row]})' for row in lost), 3)}. "
+            f"Paths are relative to {folder.absolute()}"
+        )
+    return places
+
+
+def _moved(cells: list[str], folder: Path) -> list[str]:
+    """The paths of a list that was written elsewhere, if its images lie beside it now.
+
+    Only folders that all the paths share are changed, so no two files can be confused.
+    """
+    cells = [cell.replace("\\", "/") for cell in cells]
+    tails = unwrapped(cells)
+    shared = cells[0].removesuffix(tails[0]).split("/")
+    shortened = [["/".join(shared[start:])] for start in range(1, len(shared))]
+    beside = sorted(f"{entry.name}/" for entry in folder.iterdir() if entry.is_dir())
+    for prefixes in [*shortened, beside]:
+        fitting = [p for p in prefixes if any(located(p + t, folder) for t in tails[:_SAMPLE])]
+        if len(fitting) == 1:
+            log.info("Taking the listed images from %s.", folder / fitting[0])
+            return [fitting[0] + tail for tail in tails]
+    return cells
