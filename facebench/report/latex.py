@@ -149,7 +149,7 @@ def _compact(entry: Entry) -> str:
 
 def _length(cell: Cell) -> float:
     if isinstance(cell, str):
-        return sum(map(_character_width, cell))
+        return round(sum(map(_character_width, cell)), 6)
     value = _length(cell.value.replace(" ", "0")) * (_BOLD if cell.mark == "best" else 1)
     spread = _SMALL * _length(_compact(cell).replace("\N{EN DASH}", "0"))
     if cell.is_stacked or not cell.spread:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil, inf, isnan
+from math import inf, isnan
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 from rich.console import Console
@@ -21,6 +22,7 @@ from facebench.study.tables import Finding, Mark, TableSpec
 TERMINAL_WIDTH = 100
 TIED = "†"
 LABEL_SHARE = 0.45  # of a table's width, which labels keep however many columns there are
+MOST_FOR_WORDS = 0.7  # They may take this much rather than break a word.
 _TERMINAL_GAP = 2
 
 Row = dict[str, Any]
@@ -109,17 +111,26 @@ def blocks(
         least = max(map(size, [*str(cells[0]).split(), *cells[1:]]), default=0)
         return Column(cells, min(least, (1 - LABEL_SHARE) * width - gap))
 
+    def longest_word(cells: list[Cell]) -> float:
+        return max(size(word) for cell in cells for word in str(cell).split() or [""])
+
+    # 1. The numbers take what they need.
     names, numbers = [*map(whole, columns[:labels])], [*map(narrow, columns[labels:])]
     if taken(names + numbers) > width:
         numbers = [narrow([*map(_stacked, column.cells)]) for column in numbers]
-    room = max(width - taken(numbers), LABEL_SHARE * width) - gap * labels
-    limit = _fair_share([column.width for column in names], room)
-    names = [Column(column.cells, min(column.width, limit)) for column in names]
+    # 2. The labels get room for whole words if they can, and then share what is left.
+    widest = max((column.width + gap for column in numbers), default=0)
+    most = min(MOST_FOR_WORDS * width, width - widest) - gap * labels
+    least = _shares([longest_word(column.cells) for column in names], most)
+    spare = max(width - taken(numbers), LABEL_SHARE * width) - gap * labels - sum(least)
+    wanted = [column.width - own for column, own in zip(names, least, strict=True)]
+    widths = zip(names, least, _shares(wanted, max(0, spare)), strict=True)
+    names = [Column(column.cells, round(own + more, 6)) for column, own, more in widths]
+    # 3. The fewest blocks that fit, of nearly equal size.
     parts = [numbers]
-    for count in range(2, len(numbers) + 1):
-        if any(taken(names + part) > width for part in parts):
-            step = ceil(len(numbers) / count)
-            parts = [numbers[at : at + step] for at in range(0, len(numbers), step)]
+    while len(parts) < len(numbers) and any(taken(names + part) > width for part in parts):
+        runs = np.array_split(range(len(numbers)), len(parts) + 1)
+        parts = [[numbers[at] for at in run] for run in runs]
     unwrapped = ([whole(column.cells) for column in part] for part in parts)
     return [
         names + (roomy if taken(names + roomy) <= width else part)
@@ -127,13 +138,13 @@ def blocks(
     ]
 
 
-def _fair_share(wanted: list[float], room: float) -> float:
-    """The most that any may have, so that together they take no more than `room`."""
+def _shares(wanted: list[float], room: float) -> list[float]:
+    """What each wants, but with the largest cut alike until all fit in `room`."""
     for served, width in enumerate(sorted(wanted)):
-        if width > (share := room / (len(wanted) - served)):
-            return share
+        if width > (limit := room / (len(wanted) - served)):
+            return [min(each, limit) for each in wanted]
         room -= width
-    return inf
+    return wanted
 
 
 def _stacked(cell: Cell) -> Cell:

@@ -113,6 +113,15 @@ def test_a_latex_table_says_what_its_columns_are(noisy):
     assert re.search(r"multicolumn\{4\}\S*\{Sigma\}.*\n.*cmidrule\{2-5\} Model & 1 & 40 & 80", text)
 
 
+def test_labels_keep_their_words_whole_while_numbers_can_make_room():
+    entries = [Entry("10.0", "[10.0, 20.0]")] * 13
+    table = TextTable(
+        ["People", "Blur", "Features", *"a" * 13], [["20", "defocus 8", "Fisherfaces", *entries]], 3
+    )
+    assert "allowbreak" not in latex(table)
+    assert {block.count("20.0") for block in latex(table).split("toprule")[1:]} == {2, 3}
+
+
 def test_the_terminal_reads_no_markup_and_writes_no_codes(monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "10")
