@@ -1,6 +1,5 @@
 """Redrawing a results folder, as it is or as another config asks."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +8,12 @@ from facebench.files import PathLike, user_path
 from facebench.report.render import render
 from facebench.results.folder import ResultsFolder
 from facebench.results.saved import DRAWN_FROM, Saved
+from facebench.results.saved_scope import scores_of
 
 if TYPE_CHECKING:
     from facebench.config.config import ConfigLike
 
-_ANSWERS = ("figures/", "tables/", "averages.", "curves.", "findings.")
+_REVISED = ("figures/", "tables/", "averages.", "curves.", "findings.", "photos.")  # by a config
 
 
 def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:
@@ -32,15 +32,19 @@ def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:
                 f"{first_few(spoilt)} in {results}: missing or changed since the run, so the "
                 "report would be wrong; move away what is left of it, and run the study again"
             )
-        with folder.writing(kept=written if config is None else _unasked(written)) as staging:
-            if config is not None:
-                from facebench.api.new_questions import ask_again  # A plain redraw reads no config.
-
-                ask_again(saved, config, staging)
-            figures = render(saved if config is None else Saved(staging), staging)
+        kept = [name for name in written if config is None or not name.startswith(_REVISED)]
+        with folder.writing(kept=kept) as staging:
+            figures = render(saved if config is None else _revised(saved, config, staging), staging)
     return [saved.folder / path.relative_to(staging) for path in figures]
 
 
-def _unasked(names: Iterable[str]) -> list[str]:
-    """The files that stay even if the new questions do not write them."""
-    return [name for name in names if not name.startswith(_ANSWERS)]
+def _revised(saved: Saved, config: "ConfigLike", staging: Path) -> Saved:
+    # These import scikit-learn, which would make a plain redraw a second slower.
+    from facebench.report.revision import remove_unshown_faces, revise
+    from facebench.running.retaking_photographs import retake_photographs
+
+    if questions := revise(saved, config, staging):
+        with scores_of(saved) as scores:
+            retake_photographs(saved, questions, scores, staging)
+    remove_unshown_faces(staging)
+    return Saved(staging)

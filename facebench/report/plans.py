@@ -204,16 +204,22 @@ class _Chart:
             yield "Values of zero lie below the logarithmic axis."
 
 
+def exhibits_for(spec: FigureSpec, saved: Saved) -> Iterator[tuple[int, Arrays]]:
+    """Each chosen case's position among the saved exhibits, and its arrays for this figure."""
+    prefix = f"{spec.kind}/"
+    for position, (labels, arrays) in enumerate(saved.exhibits):
+        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+        if own and matches(labels, spec.where):
+            yield position, own
+
+
 def _picture(spec: FigureSpec, saved: Saved) -> PicturePlan:
     """A panel for each of the chosen cases that has this exhibit."""
     distinct: dict[object, tuple[list[dict[str, str]], Arrays]] = {}
-    prefix = f"{spec.kind}/"
-    for labels, arrays in saved.exhibits:
-        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-        if own and matches(labels, spec.where):
-            # Many trials show the same faces. Other exhibits are equal only by chance.
-            key = own["images"].tobytes() if spec.kind in _STRIPS else len(distinct)
-            distinct.setdefault(key, ([], own))[0].append(labels)
+    for position, own in exhibits_for(spec, saved):
+        # Many trials show the same faces. Other exhibits are equal only by chance.
+        key = own["images"].tobytes() if spec.kind in _STRIPS else position
+        distinct.setdefault(key, ([], own))[0].append(saved.exhibits[position][0])
     if not distinct:
         raise Undrawable(_LACKING.get(spec.kind, "these results hold no photographs for it"))
     shown = list(distinct.values())[: MISTAKE_CASES if spec.kind == "mistakes" else MAX_PICTURES]

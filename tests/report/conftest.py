@@ -4,13 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import facebench as fb
-from facebench.report.canvas import styled
-from facebench.report.plans import plan
-from facebench.report.render import draw
-from facebench.results.saved import Saved
 
 PEOPLE = [*(f"p{number}" for number in range(1, 12)), "=<b>$x^$"]
 AWKWARD = ["<b>bold</b>", "a$\\frac$b", "=1+1", "[50%] & _x_ ~^#{|", "_李 é"]
@@ -102,17 +99,20 @@ def awkward(run):
 
 
 @pytest.fixture
-def drawn():
-    """A results folder's figure, as Matplotlib's objects."""
+def drawn(tmp_path_factory, monkeypatch):
+    """A results folder's own figure, or else the one described, as Matplotlib's objects."""
+    figures, save = [], Figure.savefig
 
-    def figure(folder, spec=None):
-        saved = Saved(Path(folder))
-        spec = spec or saved.layout.figures[0]
-        with styled(spec, saved.layout.style):
-            made = draw(spec, plan(spec, saved), saved.layout.title)
-            made.draw_without_rendering()
-        return made
+    def keep_and_save(figure, *arguments, **options):
+        figures.append(figure)
+        save(figure, *arguments, **options)
 
+    def figure(folder, **keys):
+        copied = shutil.copytree(folder, tmp_path_factory.mktemp("drawn") / "results")
+        fb.plot(copied, {"figures": keys | {"formats": "png"}} if keys else None)
+        return figures[-1]
+
+    monkeypatch.setattr(Figure, "savefig", keep_and_save)
     return figure
 
 

@@ -1,4 +1,5 @@
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -7,9 +8,6 @@ from matplotlib.text import Text
 from PIL import Image
 
 import facebench as fb
-from facebench.report.plans import plan
-from facebench.results.saved import Saved
-from facebench.study.layout import FigureSpec
 
 RDA = {"features": {"kind": "pclda", "n_components": {"each": [2, 3]}}, "classifier": "rda_cv"}
 
@@ -43,10 +41,8 @@ def test_a_figure_for_a_column(awkward, drawn):
 
 
 def test_limits_are_fractions_and_ticks_then_say_percent(noisy, drawn):
-    spec = FigureSpec(
-        "lines", x=("sigma",), y_lim=(0, 0.5), y_label="Wrong", x_label="", log_x=True
-    )
-    (axis,) = drawn(noisy, spec).axes
+    looks = {"y_lim": [0, 0.5], "y_label": "Wrong", "x_label": "", "log_x": True}
+    (axis,) = drawn(noisy, kind="lines", x="sigma", **looks).axes
     assert (axis.get_ylim(), axis.get_xscale(), axis.get_xlabel()) == ((0, 50), "log", "")
     assert ticks(axis.yaxis)[-1] == "50%"
 
@@ -68,23 +64,19 @@ def test_each_panel_has_an_axis_that_suits_it(run, drawn):
 
 
 def test_a_series_keeps_its_colour_and_its_legend_has_one_manner(noisy, drawn):
-    every = drawn(noisy, FigureSpec("lines", x=("sigma",)))
-    one = drawn(
-        noisy, FigureSpec("lines", x=("sigma",), where={"model": ["poor"]}, series=("model",))
-    )
+    every = drawn(noisy, kind="lines", x="sigma")
+    one = drawn(noisy, kind="lines", x="sigma", where={"model": "poor"}, series="model")
     assert one.axes[0].lines[0].get_color() == every.axes[0].lines[2].get_color()
-    (legend,) = drawn(noisy, FigureSpec("bars", x=("model",), series=("sigma",))).legends
+    (legend,) = drawn(noisy, kind="bars", x="model", series="sigma").legends
     assert [text.get_text() for text in legend.get_texts()] == ["1", "40", "80"]
     assert legend.get_title().get_text() == "Sigma"
 
 
-def test_captions_match_what_is_drawn(noisy):
-    saved = Saved(noisy)
-    bars = plan(FigureSpec("bars", x=("model",)), saved).caption
-    lines = plan(FigureSpec("lines", x=("sigma",)), saved).caption
-    assert re.findall("Averaged over sigma|Whiskers|Bands", bars + lines) == [
-        *("Averaged over sigma", "Whiskers", "Bands")
-    ]
+def test_captions_match_what_is_drawn(copy):
+    fb.plot(copy, {"figures": [{"kind": "bars", "x": "model"}, {"kind": "lines", "x": "sigma"}]})
+    captions = re.findall("<figcaption>.*", (copy / "report.html").read_text(encoding="utf-8"))
+    said = [re.findall("Averaged over sigma|Whiskers|Bands", caption) for caption in captions]
+    assert said == [["Averaged over sigma", "Whiskers"], ["Bands"]]
 
 
 def test_a_style_lasts_and_cannot_turn_text_into_code(copy, here, drawn):
@@ -123,19 +115,21 @@ def test_a_bad_figure_is_named(run, here, sections, message):
         run(**sections)
 
 
-def test_plot_redraws_every_kind_without_the_data(run, faces, monkeypatch):
+def test_plot_redraws_every_kind_without_the_data(run, faces, here):
     kinds = ["bars", "lines", "cmc", "roc", "det", "open_set", "surface", "projection"]
     kinds += ["confusion", "gallery", "probes", "vectors", "mistakes"]
     figure = {"x": "n_components", "where": {"n_components": 2}, "formats": "png"}
     split = {"kind": "first", "train": 3, "unknown": 1}
-    out = run(split=split, repeats=1, model=RDA, figures=[figure | {"kind": k} for k in kinds])
+    data = {"path": str(shutil.copytree(faces, here / "for a while"))}
+    figures = [figure | {"kind": kind} for kind in kinds]
+    out = run(data=data, split=split, repeats=1, model=RDA, figures=figures)
     drawn = {path: path.read_bytes() for path in (out / "figures").iterdir()}
     assert len(drawn) == len(kinds)
     assert sum(path.name.startswith("photo-") for path in drawn) == 4
     points = pd.read_csv(out / "curves.csv").groupby("curve").curve_x
     assert points.max()["cmc"] == 11  # Curves stop where the data does.
     assert 1 / 440 <= points.min()["roc"] < 1.3 / 440
-    monkeypatch.setattr("facebench.study.datasets.Datasets", None)
+    shutil.rmtree(data["path"])
     for path in drawn:
         path.unlink()
     assert {path: path.read_bytes() for path in fb.plot(out)} == drawn
@@ -144,7 +138,7 @@ def test_plot_redraws_every_kind_without_the_data(run, faces, monkeypatch):
 def test_long_labels_that_differ_at_the_end_stay_apart(run, drawn):
     seeds = {"each": {f"{'long ' * 40}{seed}": seed for seed in (1, 2)}}
     out = run(seed=seeds, repeats=1, model={"classifier": "nearest_mean"})
-    (legend,) = drawn(out, FigureSpec("bars", series=("seed",))).legends
+    (legend,) = drawn(out, kind="bars", series="seed").legends
     assert [text.get_text()[-1] for text in legend.get_texts()] == ["1", "2"]
 
 

@@ -2,13 +2,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import facebench as fb
 from facebench.files import content_digest
 from facebench.results.folder import ResultsFolder
-from facebench.results.saved import Saved
 
 STORED = Path(__file__).parents[1] / "stored/results_1"
 BARS = {"kind": "bars", "name": "new", "x": "model", "formats": "png"}
@@ -28,7 +28,7 @@ def test_new_questions_give_what_a_run_would_and_fit_nothing(run, monkeypatch):
         | {"than": {"model": "close"}, "measure": "verification_rate"},
     }
     expected, out = run(**questions), run()
-    monkeypatch.setattr("facebench.methods.nearest.NearestMean.fit", None)
+    monkeypatch.setattr(fb.NearestMean, "fit", None)
     fb.plot(out, questions)
     for path in [*expected.rglob("*.csv"), expected / "figures/roc.png", expected / "study.json"]:
         assert (out / path.relative_to(expected)).read_bytes() == path.read_bytes(), path.name
@@ -84,6 +84,37 @@ def test_an_evaluation_can_show_its_mistakes(study, cli, here):
     assert fb.plot("out", {"figures": {"kind": "mistakes", "formats": "png"}})[0].exists()
 
 
+def photographs_in(folder):
+    """The shapes of the arrays in a folder's file of faces."""
+    with np.load(folder / "photos.npz") as arrays:
+        return sorted(arrays[name].shape for name in arrays if name.startswith("arr_"))
+
+
+@pytest.mark.parametrize("also", [{}, {"tables": []}], ids=["from tables", "from scores"])
+def test_faces_go_with_the_figures_that_showed_them(run, also):
+    def figure(kind, model):
+        return {"kind": kind, "name": kind + model, "where": {"model": model}, "formats": "png"}
+
+    kept = [figure("mistakes", "poor"), figure("vectors", "close")]
+    others = [figure("mistakes", "close"), figure("vectors", "poor"), figure("gallery", "good")]
+    out, fresh = run(repeats=1, figures=kept + others), run(repeats=1, figures=kept)
+    assert len(photographs_in(out)) > len(photographs_in(fresh))
+    for path in fb.plot(out, {"figures": kept} | also):
+        assert path.read_bytes() == (fresh / "figures" / path.name).read_bytes()
+    assert photographs_in(out) == photographs_in(fresh)
+
+    fb.plot(out, {"figures": BARS} | also)
+    assert list(out.rglob("photo*")) == []
+    assert fb.plot(out, {"figures": figure("gallery", "good")})[0].exists()
+
+
+def test_mistakes_follow_new_cases(run):
+    figures = {"figures": {"kind": "mistakes", "where": {"model": "poor"}, "formats": "png"}}
+    (path,) = fb.plot(run(repeats=1, **figures), figures | {"by": "index"})
+    fresh = run(repeats=1, by="index", **figures)
+    assert path.read_bytes() == (fresh / "figures" / path.name).read_bytes()
+
+
 def test_a_saved_name_cannot_lead_out_of_its_folder(copy):
     layout = copy / "study.json"
     layout.write_text(layout.read_text().replace('"main"', '"../../main"'))
@@ -105,10 +136,10 @@ def test_an_evaluation_as_format_1_described_it_still_shows_its_mistakes(study):
     assert len(fb.plot("old", {"figures": [{"kind": "mistakes", "formats": "png"}]})) == 1
 
 
-def test_format_1_answers_new_questions(here):
+def test_format_1_answers_new_questions(here, drawn):
     old = Path(shutil.copytree(STORED, here / "old"))
+    assert drawn(old).get_suptitle() == json.loads((old / "study.json").read_text())["title"]
     figures = [{"kind": kind, "formats": "png"} for kind in ("surface", "cmc")]
-    assert Saved(old).layout.figures[0].title is None
     assert (
         len(fb.plot(old, {"figures": figures, "tables": {"name": "t", "value": "accuracy"}})) == 2
     )

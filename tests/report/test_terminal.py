@@ -2,22 +2,26 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import facebench as fb
 from facebench.report.tables import Entry, TextTable, entry
-from facebench.report.terminal import summary_text
-from facebench.results.saved import Saved
 from facebench.study.tables import Finding
 
 NEAREST = {"classifier": "nearest_mean"}
 
 
+def shown(folder):
+    return str(fb.inspect(folder))
+
+
 def test_a_wide_study_is_pivoted_within_100_columns(run):
     noise = {"kind": "gaussian_noise", "sigma": {"each": [10, 20, 30, 40, 50]}}
     claim = {"says": "long words " * 30, "over": ["sigma", "model"], "between": [0, 1]}
-    text = summary_text(Saved(run(degrade={"test": noise}, repeats=1, claims=[claim])))
+    text = shown(run(degrade={"test": noise}, repeats=1, claims=[claim]))
     assert max(map(len, text.splitlines())) <= 100
     assert re.search(r"^Sigma +good +close +poor$|^Model +10 +20", text, re.MULTILINE)
     assert "P_D" not in text and "Accuracy" not in text
@@ -36,7 +40,7 @@ def test_measures_that_are_asked_for_are_shown_with_their_false_accept_rate(run)
     claim = {"says": "x", "measure": "p_fa", "between": [0, 1]}
     level = {"says": "y", "measure": "verification_rate", "between": [0, 1]}
     out = run(model=NEAREST, measures={"false_accept_rate": 0.05}, claims=[claim, level])
-    text = summary_text(Saved(out))
+    text = shown(out)
     assert "P_FA" in text and "P_D" not in text
     assert re.search(r"verification_rate .* at 5% FAR", text)
     assert "Verification rate at 5% FAR (%)" in (out / "summary.md").read_text()
@@ -46,13 +50,15 @@ def test_means_show_no_counts_or_selected_values(run, faces):
     model = {"features": "fisherfaces", "classifier": "rda_cv"}
     data = {"path": str(faces), "people": {"each": [4, 12]}}
     figures = [{"kind": "bars", "y": "pooling"}]
-    saved = Saved(run(data=data, model=model, repeats=1, average="people", figures=figures))
-    each, averaged = summary_text(saved).split("Averaged over people")
-    averages = saved.table("averages")
+    out = run(data=data, model=model, repeats=1, average="people", figures=figures)
+    each, averaged = shown(out).split("Averaged over people")
+    averages = pd.read_csv(out / "averages.csv")
     assert averages.n_correct.isna().all() and "pooling" not in averages
-    assert averages.mean_pooling[0] == pytest.approx(saved.summary.pooling.mean())
-    assert (saved.folder / "figures/bars.png").exists()
-    repeated = summary_text(Saved(run(model=model, repeats=2)))
+    assert averages.mean_pooling[0] == pytest.approx(
+        pd.read_csv(out / "summary.csv").pooling.mean()
+    )
+    assert (out / "figures/bars.png").exists()
+    repeated = shown(run(model=model, repeats=2))
     for word in ("Tested", "Correct", "Pooling"):
         assert word in each and word not in averaged + repeated
 

@@ -1,26 +1,44 @@
-"""New questions for saved results: what `plot --config` does before it draws."""
+"""Saved results under another config: what `plot --config` does before it draws."""
 
 import shutil
+from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from facebench.config.config import Config, ConfigLike
 from facebench.config.document import node_of
 from facebench.config.questions import read_questions
+from facebench.packing import pack
+from facebench.report.plans import exhibits_for
 from facebench.results.measuring import write_measures
+from facebench.results.outcome import Arrays
 from facebench.results.saved import DRAWN_FROM, Saved, write_layout
 from facebench.results.saved_scope import SavedScope, scores_of
 from facebench.study.columns import AT_FALSE_ACCEPT_RATE
-from facebench.study.layout import CURVES, EXHIBITS, FROM_DATA, FigureSpec, Layout
+from facebench.study.layout import (
+    CURVES,
+    EXHIBITS,
+    FROM_DATA,
+    MISTAKE_CASES,
+    PHOTOGRAPHS,
+    FigureSpec,
+    Layout,
+)
 from facebench.study.questions import Questions
 
+PHOTOS = "photos.npz"
+
 _MEASURED = {"measures", "by", "average", "tables", "claims"}  # sections that need the scores
-_NOT_MEASURED = ("manifest.json", "photos.npz", "exhibits.npz")
+_NOT_MEASURED = ("manifest.json", PHOTOS, "exhibits.npz")
 
 
-def ask_again(saved: Saved, asked: ConfigLike, staging: Path) -> None:
-    """Write into `staging` all that the report is drawn from."""
+def revise(saved: Saved, asked: ConfigLike, staging: Path) -> Questions | None:
+    """Write into `staging` what the report is drawn from.
+
+    Gives the questions if their figures show faces that the folder lacks.
+    """
     config, earlier = Config.open(asked), saved.layout
     given = set(config.sections())
     if not given & _MEASURED:
@@ -29,18 +47,30 @@ def ask_again(saved: Saved, asked: ConfigLike, staging: Path) -> None:
         if not any(_needs_more(figure, saved) for figure in layout.figures):
             _copy(saved, staging, *DRAWN_FROM, *_NOT_MEASURED)
             write_layout(layout, staging)
-            return
+            return None
     _copy(saved, staging, *_NOT_MEASURED)
     with scores_of(saved) as scores:
         questions = _questions(config, saved, SavedScope.of_scores(scores, [saved]), earlier.by)
         _check_kept(config, saved, questions.layout)
         write_measures(questions, scores, staging)
-        if any(f.kind in FROM_DATA and _is_new(f, earlier) for f in questions.layout.figures):
-            from facebench.running.retaking_photographs import retake_photographs  # Slow to import.
-
-            retake_photographs(saved, questions, scores, staging)
     if "claims" not in given:
         _copy(saved, staging, "claims.csv")
+    of_faces = [figure for figure in questions.layout.figures if figure.kind in FROM_DATA]
+    has_new_cases = questions.layout.by != earlier.by
+    return questions if any(has_new_cases or _is_new(each, earlier) for each in of_faces) else None
+
+
+def remove_unshown_faces(folder: Path) -> None:
+    """Whoever takes a figure of faces away expects the faces to go with it."""
+    saved, shown = Saved(folder), defaultdict[int, Arrays](dict)
+    for figure in saved.layout.figures:
+        if figure.kind in PHOTOGRAPHS:
+            most = MISTAKE_CASES if figure.kind == "mistakes" else None
+            for position, arrays in islice(exhibits_for(figure, saved), most):
+                shown[position] |= {f"{figure.kind}/{key}": arrays[key] for key in arrays}
+    (folder / PHOTOS).unlink(missing_ok=True)
+    if shown:
+        pack([(saved.exhibits[at][0], shown[at]) for at in sorted(shown)], folder / PHOTOS)
 
 
 def _questions(config: Config, saved: Saved, scope: SavedScope, by: tuple[str, ...]) -> Questions:
