@@ -50,7 +50,9 @@ def mistakes(spec: FigureSpec, plan: PicturePlan) -> Canvas:
     for axis, (title, arrays) in zip(canvas.axes, plan.panels, strict=True):
         images, names = arrays["images"], arrays["names"].tolist()
         step = _show(axis, images)
-        roles = zip(("Probe", "Shows", "Taken for"), names, strict=True)
+        roles = zip(
+            ("Probe", "Shows", "Taken for"), (name or "nobody" for name in names), strict=True
+        )
         labels = [f"{role}\n{_cut(canvas, name, room, small)}" for role, name in roles]
         axis.set_axis_on()
         axis.set_xticks(np.arange(3) * step + images.shape[2] / 2, labels, fontsize="small")

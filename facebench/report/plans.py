@@ -195,7 +195,7 @@ class _Chart:
             yield f"Means of {repeats} repeats."
         if any(is_measure(name) or name == "curve_y" for name in measures):
             marks = "Whiskers" if spec.kind == "bars" else "Bands"
-            yield f"{marks} are 95% intervals, from resampling {layout.units}."
+            yield f"{marks} are 95% intervals over {layout.units}."
         if any(condition(name, layout.false_accept_rate) for name in measures):
             yield "FAR is the false-accept rate."
         if spec.kind == "lines" and any("" in panel.ticks for panel in panels):

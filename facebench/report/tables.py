@@ -27,7 +27,7 @@ _TERMINAL_GAP = 2
 
 Row = dict[str, Any]
 
-INTERVALS = "Brackets hold 95% intervals, from resampling {layout.units}."
+INTERVALS = "Brackets hold 95% intervals over {layout.units}."
 _COUNTS = {
     "n_test": "Tested",
     "n_correct": "Correct",
@@ -299,7 +299,13 @@ def estimate(claim: Row, layout: Layout) -> str:
     symbol, holds = unit(name)[0], condition(name, layout.false_accept_rate)
     if is_level:
         return f"{name} {numbers} {symbol}{holds}"
-    return f"lead {numbers} {'points' if symbol == '%' else symbol}{holds}"
+    between = " between different people" * (claim["test"] == "two-sample")
+    return f"lead {numbers} {'points' if symbol == '%' else symbol}{holds}{between}"
+
+
+def reason(claim: Row) -> str:
+    """Why the claim could not be tested, if it could not."""
+    return claim["reason"] if pd.notna(claim.get("reason")) else ""
 
 
 def effect_size(value: float) -> str:
@@ -472,7 +478,8 @@ class Pivot:
             if spec.best == "in_column" and self._groups:
                 text += f" for the same {' and '.join(self._groups)}"
         if "tied" in marks:
-            text += f", and {TIED} what a paired test cannot tell from it"
+            text += f", and {TIED} what a paired test cannot tell from it, after Holm's correction"
+            text += " within that comparison, or among the claims if one tests the same pair"
         return f"{text}."
 
 

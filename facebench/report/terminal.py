@@ -14,6 +14,7 @@ from facebench.report.tables import (
     finding_in,
     measures_table,
     p_value,
+    reason,
     paragraph,
     pivots,
     rows_of,
@@ -107,6 +108,7 @@ def _captioned(pivot: Pivot) -> str:
 
 
 def _claim(claim: Row, layout: Layout) -> str:
-    evidence = f"{estimate(claim, layout)}; p (Holm) {p_value(claim['p_value'])}"
+    test = reason(claim) or f"p (Holm) {p_value(claim['p_value'])}"
+    evidence = f"{estimate(claim, layout)}; {test}"
     says, evidence = (paragraph(text, _VERDICT_WIDTH) for text in (claim["says"], evidence))
     return f"{claim['verdict']:{_VERDICT_WIDTH}}{says}\n{'':{_VERDICT_WIDTH}}{evidence}"
