@@ -1,13 +1,16 @@
 """Where thresholds lie, and how much their luck moves what they accept."""
 
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import exp, floor, log, sqrt
 from typing import Literal
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
+
+from facebench.analysis.tally import Tally
 
 FEW_SCORES = 5
 
@@ -16,6 +19,8 @@ Threshold = float | np.ndarray  # one for all images or pairs, or one for each
 
 @dataclass(frozen=True)
 class Impostors:
+    """The scores that a threshold is set on, for a false-accept rate."""
+
     scores: np.ndarray  # ascending
     involving: np.ndarray  # how many of them involve each person
     reaching: Callable[[float], np.ndarray]  # how many of each person's scores reach a threshold
@@ -25,8 +30,20 @@ class Impostors:
         """The lowest that at most this fraction of the scores exceed."""
         return self._at(self._rank(rate))
 
-    def doubt(self, rate: float, genuine: np.ndarray) -> float:
-        """The standard error that the threshold adds to the fraction of `genuine` above it."""
+    def resolves(self, rates: ArrayLike) -> np.ndarray:
+        """Whether each rate lets at least one score pass. A finer one would act as zero."""
+        return np.asarray(rates) * len(self.scores) + 1e-9 >= 1
+
+    def at_rates(
+        self, rates: Sequence[float], scores: np.ndarray, tally: Callable[[np.ndarray], Tally]
+    ) -> Tally:
+        """The `tally` of which `scores` pass the threshold for each rate, with its error."""
+        accepted = np.array([scores > self.threshold(rate) for rate in rates])
+        errors = np.array([self._error(rate, scores) for rate in rates])
+        return replace(tally(accepted), threshold_error=errors)
+
+    def _error(self, rate: float, scores: np.ndarray) -> float:
+        """The standard error that the threshold adds to the fraction of `scores` above it."""
         rank, count = self._rank(rate), len(self.scores)
         if rank > count:
             return 0.0
@@ -37,7 +54,7 @@ class Impostors:
         # 2. The slope of the ROC curve, over two such deviations either way, converts that.
         first = max(1, min(rank - 1, round(rank * exp(-2 * spread))))
         last = min(count, max(rank + 1, round(rank * exp(2 * spread))))
-        gained = np.mean((genuine > self._at(last)) & (genuine <= self._at(first)))
+        gained = np.mean((scores > self._at(last)) & (scores <= self._at(first)))
         return spread * float(gained) / log(last / first) if last > first else 0.5
 
     def _clustering(self, rank: int) -> float:

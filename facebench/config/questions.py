@@ -15,11 +15,10 @@ from facebench.config.selection import Labelling, Unmatched
 from facebench.config.tables import read_table, with_rows
 from facebench.config.trials import swept_part
 from facebench.errors import first_few
-from facebench.study.columns import OF_PAIRS, is_reserved
+from facebench.study.columns import OF_GROUPS, OF_PAIRS, is_reserved
 from facebench.study.layout import Layout, Names
 from facebench.study.questions import (
     Case,
-    Claim,
     Measures,
     Questions,
     Scope,
@@ -52,16 +51,17 @@ class _Reader:
         shown = [*DECISION_MEASURES, *asked, *further]
         if "accuracy" in further:  # which only pairs have
             names, shown = [*OF_PAIRS, "error"], ["accuracy", "accuracy_se", *OF_PAIRS[1:]]
+        if self._by:
+            names, shown = _with_groups_own(names), _with_groups_own(shown)
         columns = (*self.scope.columns, *self._by)
         selected = [selected_column(name, columns) for name in self.scope.selected]
 
         figure_reader = partial(read_figure, values=[*names, *selected])
-        figures = [figure for _, figure in self._each("figures", figure_reader)]
+        figures = list(self._each("figures", figure_reader))
         if "figures" not in sections:
             figures = default_figures(self._grid)
-        tables = [table for _, table in self._each("tables", partial(read_table, measures=names))]
-        claim_reader = partial(read_claim, measures=names)
-        claims = [self._paired(node, claim) for node, claim in self._each("claims", claim_reader)]
+        tables = list(self._each("tables", partial(read_table, measures=names)))
+        claims = list(self._each("claims", partial(read_claim, measures=names)))
 
         average = self._average()
         layout = Layout(
@@ -80,14 +80,12 @@ class _Reader:
         )
         return Questions(self._cases, measures, claims, layout)
 
-    def _each(
-        self, section: str, read: Callable[[Node, Labelling], Any]
-    ) -> Iterator[tuple[Node, Any]]:
+    def _each(self, section: str, read: Callable[[Node, Labelling], Any]) -> Iterator[Any]:
         """Read a section's items, but for those whose trials a change to the config took away."""
         left_out = []
         for node in self._sections[section].sequence() if section in self._sections else []:
             try:
-                yield node, read(node, self._grid)
+                yield read(node, self._grid)
             except Unmatched:
                 if not any(_fits(read, node, labelling) for labelling in self._earlier_grids):
                     raise
@@ -100,15 +98,7 @@ class _Reader:
 
     def _average(self) -> tuple[str, ...]:
         named = self._each("average", lambda node, labelling: labelling.columns(node))
-        return tuple(dict.fromkeys(column for _, columns in named for column in columns))
-
-    def _paired(self, node: Node, claim: Claim) -> Claim:
-        first, *others = (
-            [self._cases[case].trial for case in side] for side in claim.sides + claim.baselines
-        )
-        if not all(self.scope.shows_same_people(first, other) for other in others):
-            raise node.error("a paired test needs the same people on both sides")
-        return claim
+        return tuple(dict.fromkeys(column for columns in named for column in columns))
 
     @cached_property
     def _sections(self) -> dict[str, Node]:
@@ -164,6 +154,12 @@ class _Reader:
         parts = {tuple(item for item in case.part.items() if item[0] in by) for case in self._cases}
         trials = sweep.expand(swept_part(document))
         return Labelling([row | dict(part) for row, _ in trials for part in parts], self._former_by)
+
+
+def _with_groups_own(measures: list[str]) -> list[str]:
+    """Each rate at a shared threshold, followed by the group's false accepts at it."""
+    both = (name for measure in measures for name in (measure, OF_GROUPS.get(measure, measure)))
+    return list(dict.fromkeys(both))
 
 
 def _by_of(document: Node) -> tuple[str, ...]:

@@ -10,18 +10,21 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
+from facebench.digests import content_digest
 from facebench.errors import FacebenchError, first_few
-from facebench.files import content_digest
 from facebench.staging import OWN_FOLDER, StagedFolder, files_in
 
-# These show photographs, are large or differ between runs, so they are seldom under version
-# control. Their digests are kept apart, so that a folder can be checked out without them.
+PATHS = f"{OWN_FOLDER}/paths.json"  # where the data was, which is nobody else's business
+
+# These show photographs, are large, private or differ between runs, so they are seldom under
+# version control. Their digests are kept apart, so a folder can be checked out without them.
 LOCAL = (
     "figures/photo-*",
     "photos.npz",
     "manifest.json",
     "report.html",
     "scores.npz",
+    PATHS,
 )
 EARLIER = "earlier"  # the folder that results on other data move to
 
@@ -73,6 +76,7 @@ class ResultsFolder(StagedFolder):
         foreign = [
             name
             for name, digest in new.items()
+            if name != PATHS
             if (self.path / name).exists() or (self.path / name).is_symlink()
             if _digest(self.path / name) not in (digest, written.get(name))
         ]
@@ -99,7 +103,7 @@ def _digest(path: Path) -> str:
 
 
 def _record(digests: Digests, folder: Path) -> None:
-    (folder / OWN_FOLDER).mkdir(parents=True)
+    (folder / OWN_FOLDER).mkdir(parents=True, exist_ok=True)
     for record, local in _RECORDS.items():
         part = {name: digests[name] for name in sorted(digests) if _is_local(name) == local}
         text = json.dumps(part, indent=1) + "\n"

@@ -11,6 +11,7 @@ from facebench.results.judgement import Judgement
 from facebench.study.questions import Labels
 
 Arrays = dict[str, np.ndarray]
+NOBODY = ""
 
 
 class Copy(NamedTuple):
@@ -93,8 +94,9 @@ class Outcome:
 
     @property
     def predicted(self) -> np.ndarray:
-        """Whom each probe was taken for."""
-        return self.people[self.scores.argmax(axis=1)]
+        """Whom each probe was taken for. One with no face has no score, and is NOBODY."""
+        has_score = self.scores.max(axis=1) > -np.inf
+        return np.where(has_score, self.people[self.scores.argmax(axis=1)], NOBODY)
 
     @property
     def is_known(self) -> np.ndarray:
@@ -119,7 +121,7 @@ class Outcome:
     @property
     def can_be_measured(self) -> bool:
         if self.is_pairs:
-            return len(set(self.same.tolist())) == 2
+            return bool(self.same.any() and np.any(self.scores[~self.same] > -np.inf))
         return not set(self.people.tolist()).isdisjoint(self.labels.tolist())
 
     def plain(self) -> dict[str, Any]:

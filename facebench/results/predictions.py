@@ -1,6 +1,7 @@
-"""predictions.csv: what each probe was taken for."""
+"""What each probe was taken for: predictions.csv, and its counts in confusion.csv and a figure."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,14 +11,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from facebench.analysis.pairs import decided_rightly
 from facebench.analysis.thresholds import most_accurate_threshold
-from facebench.results.outcome import Outcome
-from facebench.results.tables import escaped
+from facebench.data.order import numeric_order
+from facebench.results.outcome import NOBODY, Arrays, Outcome
+from facebench.results.saved import escaped, write_table
+from facebench.results.scores import SavedScores
 from facebench.study.questions import Labels
 
 FILE_NAME = "predictions.csv"
 MAX_ROWS = 500_000  # some 40 MB
+MAX_SQUARE = 300  # people. A square table of more is nearly all zeros.
+MAX_DRAWN = 50
+NO_FACE = "(no face)"  # the heading of those who were taken for nobody
+
+Confusions = Counter[tuple[str, str]]  # probes, by whom they show and whom they were taken for
 
 
 @dataclass
@@ -61,7 +71,7 @@ class Predictions:
         ] * self.is_cut
 
     def _cells(self, array: np.ndarray) -> Iterator[str]:
-        return map("{:.6g}".format if array.dtype.kind == "f" else self._text, array.tolist())
+        return map(_score_text if array.dtype.kind == "f" else self._text, array.tolist())
 
 
 @contextmanager
@@ -70,6 +80,10 @@ def writing_predictions(
 ) -> Iterator[Predictions]:
     with (folder / FILE_NAME).open("w", encoding="utf-8", newline="") as file:
         yield Predictions(csv.writer(file, lineterminator="\n"), sweeps, by, MAX_ROWS // trials)
+
+
+def _score_text(score: float) -> str:
+    return f"{score:.6g}" if score > -np.inf else ""
 
 
 def _probes(outcome: Outcome) -> dict[str, np.ndarray]:
@@ -85,11 +99,66 @@ def _probes(outcome: Outcome) -> dict[str, np.ndarray]:
 
 
 def _pairs(outcome: Outcome) -> dict[str, np.ndarray]:
-    accepted = outcome.scores > outcome.thresholds(most_accurate_threshold)
+    thresholds = outcome.thresholds(most_accurate_threshold)
+    is_right = decided_rightly(outcome.scores, outcome.same, thresholds)
     return {
         "image": outcome.images[:, 0],
         "other_image": outcome.images[:, 1],
         "same": outcome.same,
         "score": outcome.scores,
-        "result": np.where(accepted == outcome.same, "correct", "wrong"),
+        "result": np.where(is_right, "correct", "wrong"),
     }
+
+
+def confusions_in(outcome: Outcome) -> Confusions:
+    known = outcome.is_known
+    return Counter(
+        zip(outcome.labels[known].tolist(), outcome.predicted[known].tolist(), strict=True)
+    )
+
+
+def write_confusion(scores: SavedScores, columns: Sequence[str], folder: Path) -> None:
+    """A row for each enrolled person or, when they are many, for each count above zero."""
+    sweeps = [column for column in columns if any(column in t.labels for t in scores.trials)]
+    tables = []
+    for position, trial in enumerate(scores.trials):
+        for outcome in scores.outcomes(position):
+            if outcome.is_pairs:
+                return
+            table = _table(confusions_in(outcome), outcome.people.tolist())
+            labels = {column: trial.labels.get(column, "") for column in sweeps}
+            tables.append(pd.concat([pd.DataFrame(labels, index=table.index), table], axis=1))
+    write_table(pd.concat(tables), folder / "confusion.csv")
+
+
+def confusion_exhibit(confusions: Confusions) -> Arrays:
+    """Of many people, it keeps the pairs who are confused most often."""
+    tested = Counter[str]()
+    for (person, _), count in confusions.items():
+        tested[person] += count
+    worst_first = sorted(confusions, key=lambda pair: (pair[0] == pair[1], -confusions[pair]))
+    everyone = list(dict.fromkeys(person for pair in worst_first for person in pair))
+    everyone = [person for person in everyone if person != NOBODY]
+    people = sorted(everyone[:MAX_DRAWN], key=numeric_order)
+    return {
+        "confusion/people": np.array(people),
+        "confusion/counts": _square(confusions, people),
+        "confusion/tested": np.array([tested[person] for person in people]),
+        "confusion/everyone": np.array(len(everyone)),
+    }
+
+
+def _table(confusions: Confusions, people: list[str]) -> pd.DataFrame:
+    if len(people) > MAX_SQUARE:
+        rows = [(*pair, count) for pair, count in confusions.items()]
+        return pd.DataFrame(rows, columns=["person", "predicted", "count"])
+    table = pd.DataFrame(_square(confusions, people), columns=people)
+    if any(chosen == NOBODY for _, chosen in confusions):
+        counts = [confusions[person, NOBODY] for person in people]
+        table.insert(len(people), NO_FACE, counts, allow_duplicates=True)
+    table.insert(0, "person", people, allow_duplicates=True)
+    return table
+
+
+def _square(confusions: Confusions, people: list[str]) -> np.ndarray:
+    return np.array([[confusions[shown, chosen] for chosen in people] for shown in people])

@@ -1,32 +1,37 @@
-"""A results folder, read back."""
+"""The files of a results folder: how they are written, and what they give when read back."""
 
 import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from pydantic import TypeAdapter
 
 from facebench.errors import FacebenchError
 from facebench.packing import DAMAGED, unpack
-from facebench.results.tables import read_table
-from facebench.study.columns import is_measure, text_of
+from facebench.results import migrate
+from facebench.results.folder import PATHS
+from facebench.results.outcome import Outcome
+from facebench.results.scores import SCORES, SavedScores, blamed, reading_scores
+from facebench.study.columns import OF_GROUPS, is_measure, text_of
 from facebench.study.layout import FORMAT, Layout
+from facebench.study.questions import Labels, parts_among
 from facebench.study.tables import Finding
+
+if TYPE_CHECKING:
+    from facebench.data.faces import Faces  # Slow to import.
 
 FINDINGS = "findings.json"
 DRAWN_FROM = ("summary.csv", "averages.csv", "claims.csv", "curves.csv", "exhibits.npz", FINDINGS)
 
-
-def write_json(content: Any, path: Path) -> None:
-    text = json.dumps(content, indent=1, default=str)
-    path.write_text(text + "\n", encoding="ascii", newline="")
-
-
-def write_layout(layout: Layout, folder: Path) -> None:
-    write_json(asdict(layout), folder / "study.json")
+# A spreadsheet runs such a cell as a formula unless an apostrophe comes first. Text that has
+# apostrophes there already gets one more, so that reading can undo it.
+_FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?$)'*\s*[=+\-@\t\r]")
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,18 @@ class Saved:
         stored = self._read(path, lambda: dict(json.loads(path.read_bytes())))
         if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
             raise FacebenchError(f"{self.folder} was written by a newer facebench; upgrade it")
-        return self._read(path, lambda: TypeAdapter(Layout).validate_python(stored))
+        return self._read(path, lambda: TypeAdapter(Layout).validate_python(migrate.layout(stored)))
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
         return self._json("manifest.json", dict[str, Any])
+
+    @cached_property
+    def trial_settings(self) -> list[dict[str, Any]]:
+        """As in the manifest, but with whole paths if the folder still has its private record."""
+        trials = (self._json(PATHS, dict[str, Any]) or self.manifest).get("trials", [])
+        with blamed(self.folder / "manifest.json"):
+            return [migrate.trial_settings(each) for each in trials]
 
     @cached_property
     def data(self) -> dict[str, str]:
@@ -97,9 +109,13 @@ class Saved:
             for pair in self._read(path, partial(unpack, path))
         ]
 
+    def was_made_from(self, faces: "Faces") -> bool:
+        checksums = {each.get("checksum") for each in self.manifest.get("data", ())}
+        return migrate.checksum(faces, self) in checksums
+
     def table(self, name: str) -> pd.DataFrame:
         """Empty if the study has no such table."""
-        path, text = self.folder / f"{name}.csv", (*self.layout.columns, "says")
+        path, text = self.folder / f"{name}.csv", (*self.layout.columns, "says", "reason")
         return self._read(path, lambda: read_table(path, text)) if path.exists() else pd.DataFrame()
 
     def _json(self, name: str, kind: Any) -> Any:
@@ -114,3 +130,96 @@ class Saved:
             return reader()
         except DAMAGED:
             raise FacebenchError(f"{path} is damaged; run the study again") from None
+
+
+@contextmanager
+def scores_of(saved: Saved) -> Iterator[SavedScores]:
+    if not (saved.folder / SCORES).exists():
+        raise FacebenchError(
+            f"{saved.folder} has no {SCORES}, which this needs; run the study again"
+        )
+    with reading_scores(saved.folder / SCORES) as stored:
+        yield migrate.scores(stored, saved)
+
+
+@dataclass(frozen=True)
+class SavedScope:
+    """The `Scope` of trials that have run."""
+
+    labels: Sequence[Labels]
+    columns: Sequence[str]
+    studies: Sequence[Saved]  # the folders that they come from
+    is_drawn: bool
+    outcomes: Callable[[int], Iterable[Outcome]]  # of a trial
+
+    @classmethod
+    def of_scores(cls, scores: SavedScores, studies: Sequence[Saved]) -> Self:
+        labels = [trial.labels for trial in scores.trials]
+        sweeps = [column for saved in studies for column in saved.layout.sweeps]
+        added = [column for own in labels for column in own if column not in sweeps]
+        if len(studies) == 1:  # `evaluate` leaves out the sweeps that were picked from.
+            added = []
+        is_drawn = all(trial.is_drawn and trial.repeats > 1 for trial in scores.trials)
+        return cls(labels, list(dict.fromkeys(added + sweeps)), studies, is_drawn, scores.outcomes)
+
+    @classmethod
+    def of_tables(cls, saved: Saved) -> Self:
+        """Enough for figures of measures that have been taken. Each case counts as a trial."""
+        columns, rows = saved.layout.columns, saved.summary.to_dict("records")
+        labels = [{column: row[column] for column in columns if row[column]} for row in rows]
+        return cls(labels, columns, [saved], saved.layout.units == "draws", lambda _: ())
+
+    @property
+    def selected(self) -> list[str]:
+        return list(dict.fromkeys(name for saved in self.studies for name in saved.selected))
+
+    @property
+    def further_measures(self) -> list[str]:
+        shown = {name for saved in self.studies for name in saved.layout.shown}
+        further = ("open_set_rate", "false_accepts", "false_rejects", "angle", "accuracy")
+        return [name for name in (*further, *OF_GROUPS.values()) if name in shown]
+
+    def parts(self, trial: int, by: Sequence[str]) -> list[Labels]:
+        return parts_among((outcome.metadata for outcome in self.outcomes(trial)), by)
+
+
+def write_json(content: Any, path: Path) -> None:
+    text = json.dumps(content, indent=1, default=str)
+    path.write_text(text + "\n", encoding="ascii", newline="")
+
+
+def write_layout(layout: Layout, folder: Path) -> None:
+    write_json(asdict(layout), folder / "study.json")
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    safe = _with_text(table, escaped).rename(columns=escaped)
+    return safe.to_csv(index=False, float_format="%.12g", lineterminator="\n")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    path.write_text(csv_text(table), encoding="utf-8", newline="")
+
+
+def read_table(path: Path, text: Sequence[str] = ()) -> pd.DataFrame:
+    """Columns in `text` are labels, whatever they look like; an absent label is ""."""
+    as_text = dict.fromkeys(map(escaped, text), str)
+    table = pd.read_csv(path, dtype=as_text, keep_default_na=False, na_values=[""])
+    table = table.fillna(dict.fromkeys(as_text, ""))
+    return _with_text(table, _unescaped).rename(columns=_unescaped)
+
+
+def _with_text(table: pd.DataFrame, change: Any) -> pd.DataFrame:
+    table = table.copy()
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            table.isetitem(position, table.iloc[:, position].map(change))
+    return table
+
+
+def escaped(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unescaped(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell

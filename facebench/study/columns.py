@@ -6,11 +6,19 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 COUNTS = ("repeat", "n_repeats", "n_test", "n_correct", "n_unknown", "n_duplicates", "person")
+_OF_CURVES = ("curve", "curve_x", "curve_y")
+_OF_PREDICTIONS = ("image", "other_image", "predicted", "same", "score", "result", "count")
 THRESHOLDS = ("threshold", "accuracy_threshold")
 MEAN = "mean_"  # before a selected value or threshold that is averaged over cases
 SELECTED = ("pooling", "shrinkage")
-LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle", "false_accepts", "false_rejects")
-AT_FALSE_ACCEPT_RATE = ("verification_rate", "open_set_rate", "false_accepts", "false_rejects")
+# With `by`, each group's own false accepts at the threshold that all groups share for a rate.
+OF_GROUPS = {
+    "verification_rate": "verification_false_accepts",
+    "open_set_rate": "open_set_false_accepts",
+}
+_AT_THRESHOLD = ("false_accepts", "false_rejects", *OF_GROUPS.values())
+LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle", *_AT_THRESHOLD)
+AT_FALSE_ACCEPT_RATE = (*OF_GROUPS, *_AT_THRESHOLD)
 OF_PAIRS = ("accuracy", "auc", "eer", "verification_rate", "false_accepts", "false_rejects")
 ECHOES_OF_ERROR = ("accuracy", "p_d", "p_fa")  # They count the same decisions.
 
@@ -24,6 +32,8 @@ _MEASURES = {
     "open_set_rate": "Open-set identification",
     "false_accepts": "False accepts",
     "false_rejects": "False rejects",
+    "verification_false_accepts": "Impostors accepted",
+    "open_set_false_accepts": "Strangers accepted",
     "accuracy_se": "Standard error",
     "auc": "AUC",
     "angle": "Angle",
@@ -76,7 +86,7 @@ def stem_of(name: str) -> str:
 def is_reserved(name: str) -> bool:
     """Whether result tables have a column of their own by this name."""
     stem = stem_of(name)
-    return is_measure(stem) or stem in (*COUNTS, "curve", "curve_x", "curve_y", *THRESHOLDS)
+    return is_measure(stem) or stem in (*COUNTS, *THRESHOLDS, *_OF_CURVES, *_OF_PREDICTIONS)
 
 
 def heading(name: str) -> str:

@@ -1,7 +1,7 @@
 """The images behind a study's trials, loaded when first needed."""
 
 import logging
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from facebench.data.found import Found
 from facebench.data.gaussians import Gaussians
 from facebench.data.levels import Scale
 from facebench.data.origins import DIGEST_BYTES
-from facebench.files import digest
+from facebench.digests import digest
 from facebench.protocols.splits import Split
 from facebench.randomness import Draw
 from facebench.study.trial import Condition
@@ -47,11 +47,25 @@ class Datasets:
             self._found[source] = source.find()._replace(model_scale=self.model_scale)
         return self._found[source].listing
 
-    def identity(self) -> str:
-        """Equal for the same photographs of the same people, at whatever size they are loaded."""
-        samples = map(_sample, self.loaded.values())
-        each = (digest(f.labels.tolist(), f.origins[:, :DIGEST_BYTES].tobytes()) for f in samples)
-        return digest(sorted(set(each)))[:16]
+    @property
+    def samples(self) -> list[Faces]:
+        """Of all that has been loaded."""
+        return [_sample(dataset) for dataset in self.loaded.values()]
+
+    def populations(self, conditions: Sequence[Condition]) -> list[str]:
+        """For each, a name that it shares with those in which a label means the same person.
+
+        That is so within one source, and between sources whose shared photographs have the same
+        labels. Any others may both number their people from 1.
+        """
+        sources = {self.sample(each): each.data.source for each in conditions}
+        shown = {faces: _labelled_photographs(faces) for faces in sources}
+        names: dict[Faces, str] = {}
+        for faces, source in sources.items():
+            related = (x for x in names if sources[x] == source or _agree(shown[x], shown[faces]))
+            earlier = next(related, None)
+            names[faces] = photographs_digest(faces) if earlier is None else names[earlier]
+        return [names[self.sample(each)] for each in conditions]
 
     def unload(self) -> None:
         for held in (self.loaded, self._found, self._of_split):
@@ -69,6 +83,28 @@ class Datasets:
 
 def faces_of(dataset: Dataset, draw: Draw) -> Faces:
     return dataset if isinstance(dataset, Faces) else dataset.draw(draw.generator("data"))
+
+
+def photographs_digest(*samples: Faces) -> str:
+    """Equal for the same photographs of the same people, whatever has been done to them."""
+    each = (digest(f.labels.tolist(), f.origins[:, :DIGEST_BYTES].tobytes()) for f in samples)
+    return digest(sorted(set(each)))[:16]
+
+
+def earlier_degradation(*samples: Faces) -> str:
+    """A digest of what `degrade` did to these images before they were loaded. Empty if nothing."""
+    done = {tuple(record.steps for record in faces.records) for faces in samples}
+    return digest(sorted(done))[:16] if any(map(any, done)) else ""
+
+
+def _labelled_photographs(faces: Faces) -> dict[bytes, str]:
+    photographs = (origin[:DIGEST_BYTES].tobytes() for origin in faces.origins)
+    return dict(zip(photographs, faces.labels.tolist(), strict=True))
+
+
+def _agree(first: dict[bytes, str], second: dict[bytes, str]) -> bool:
+    shared = first.keys() & second.keys()
+    return bool(shared) and all(first[photograph] == second[photograph] for photograph in shared)
 
 
 def _sample(dataset: Dataset) -> Faces:

@@ -88,9 +88,6 @@ class Scope(Protocol):
     def parts(self, trial: int, by: Sequence[str]) -> list[Labels]:
         """Each combination of these metadata columns that the trial's probes have."""
 
-    def shows_same_people(self, first: Sequence[int], second: Sequence[int]) -> bool:
-        """Whether two sets of trials can be paired by person."""
-
 
 def selected_column(name: str, sweeps: Sequence[str]) -> str:
     """The column for a value that fitting chose."""

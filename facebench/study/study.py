@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from facebench.model.steps import Role, Step
 from facebench.protocols.folds import tested_metadata
 from facebench.randomness import Draw
 from facebench.study.datasets import Datasets
@@ -65,16 +66,24 @@ class PlannedScope:
             self._parts[key] = parts_among(self._ever_tested(condition), by)
         return self._parts[key]
 
-    def shows_same_people(self, first: Sequence[int], second: Sequence[int]) -> bool:
-        sides = [[self.trials[position] for position in side] for side in (first, second)]
-        settings = [{(trial.data, trial.split) for trial in side} for side in sides]
-        return settings[0] == settings[1] or self._people(sides[0]) == self._people(sides[1])
-
-    def _people(self, trials: list[Condition]) -> set[frozenset[str]]:
-        return {frozenset(self.datasets.sample(t).people[: t.data.people]) for t in trials}
-
     def _ever_tested(self, trial: Condition) -> Iterator[dict[str, np.ndarray]]:
         faces = self.datasets.sample(trial)
         for repeat in range(trial.repeats):
             for fold in trial.split.divide(faces, trial.data.people, Draw(trial.seed, repeat)):
                 yield tested_metadata(faces, fold)
+
+
+def has_random_fit(trial: Condition) -> bool:
+    """Whether its model would differ if it were fitted on the same images in another repeat."""
+    if not isinstance(trial, Trial):  # A saved model is fitted already.
+        return False
+    return any(map(_draws, {*trial.degrade.all, *trial.degrade.train, *trial.model.steps}))
+
+
+def _draws(step: Step) -> bool:
+    """An estimator gets a new seed in each repeat, unless its own is part of the method."""
+    if not step.learns:
+        return any(Role.RANDOM in copy.kind.roles for copy in step.copies())
+    estimator = step.make()
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(name.endswith("random_state") and settings[name] is None for name in settings)

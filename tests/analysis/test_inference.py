@@ -6,7 +6,7 @@ from scipy import stats
 
 from facebench.analysis import inference
 from facebench.analysis.inference import exceeds, holm, interval, lies_between
-from facebench.analysis.measures import Scores
+from facebench.analysis.identification import Scores
 from facebench.analysis.tally import Tally
 
 PEOPLE, IMAGES = 40, 7

@@ -69,8 +69,8 @@ def test_other_images_with_the_same_names_are_never_paired(run, faces, here):
     table = pd.read_csv("both/tables/main.csv", index_col="model")
     assert table.a_mark["poor"] == table.b_mark["poor"] == "behind"
     claim = {"says": "x", "over": "model", "better": {"study": "a"}, "than": {"study": "b"}}
-    with pytest.raises(fb.FacebenchError, match="needs the same people"):
-        fb.plot("both", {"claims": claim})
+    fb.plot("both", {"claims": claim})
+    assert pd.read_csv("both/claims.csv").test.tolist() == ["two-sample"]
 
 
 def test_a_study_is_not_written_over(noisy, copy):

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 import facebench as fb
-from facebench.results.confusion import confusion_exhibit, write_confusion
 from facebench.results.outcome import Outcome
-from facebench.results.saved import Saved
-from facebench.results.scores_file import SavedTrial, reading_scores, writing_scores
-from facebench.results.tables import read_table
+from facebench.results.predictions import confusion_exhibit, write_confusion
+from facebench.results.saved import Saved, read_table
+from facebench.results.scores import SavedTrial, reading_scores, writing_scores
 
 
 def predictions_in(folder):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from facebench.errors import FacebenchError
 from facebench.results.folder import ResultsFolder
-from facebench.results.tables import csv_text, read_table, write_table
+from facebench.results.saved import csv_text, read_table, write_table
 
 
 def write(folder, **files):

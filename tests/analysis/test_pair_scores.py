@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from facebench.analysis import inference
-from facebench.analysis.comparisons import Comparisons, standard_error_over_folds
+from facebench.analysis.pairs import PairScores, standard_error_over_folds
 from facebench.analysis.inference import exceeds, interval
 from facebench.analysis.thresholds import most_accurate_threshold, threshold_for_new_scores
 
@@ -25,7 +25,7 @@ def compared(generator, person, personal=0.0):
     people, same = person.max() + 1, person[:, 0] == person[:, 1]
     unlike_self, like_others = generator.normal(0, personal, (2, people))
     values = np.where(same, 2.5 - unlike_self[person[:, 0]], like_others[person].sum(axis=1))
-    return Comparisons(values + generator.normal(size=len(same)), same, person, people)
+    return PairScores(values + generator.normal(size=len(same)), same, person, people)
 
 
 @given(st.integers(0, 10_000), st.booleans())
@@ -49,7 +49,7 @@ def test_measures_match_scikit_learn(seed, ties):
 def test_a_pair_with_no_face_is_never_accepted():
     values, same = np.array([-np.inf, -np.inf, 3, 1]), np.array([True, True, True, False])
     assert most_accurate_threshold(values[same], values[~same]) == 2
-    pairs = Comparisons(values, same, np.array([[0, 0], [1, 1], [1, 1], [0, 1]]), 2)
+    pairs = PairScores(values, same, np.array([[0, 0], [1, 1], [1, 1], [0, 1]]), 2)
     assert pairs.verification_rates([1]).value == pytest.approx([1 / 3])
 
 
@@ -94,7 +94,7 @@ def test_one_pair_is_no_evidence_even_if_it_is_the_only_one_of_its_kind():
     person = np.r_[[[0, 0]], np.arange(10).reshape(-1, 2)]
     same = person[:, 0] == person[:, 1]
     right, wrong = (
-        Comparisons(same * score, same, person, 10).accuracy(0.5) for score in (1.0, 0.0)
+        PairScores(same * score, same, person, 10).accuracy(0.5) for score in (1.0, 0.0)
     )
     assert exceeds(right, wrong).p_value > 0.5
 
@@ -102,5 +102,5 @@ def test_one_pair_is_no_evidence_even_if_it_is_the_only_one_of_its_kind():
 def test_pairs_of_people_who_never_recur_count_as_independent():
     values = np.r_[1.0, np.arange(2000) % 4 == 0]
     person = np.r_[[[0, 0]], np.arange(4000).reshape(-1, 2)]
-    tally = Comparisons(values, np.arange(2001) == 0, person, 4000).false_accepts(0.5)
+    tally = PairScores(values, np.arange(2001) == 0, person, 4000).false_accepts(0.5)
     assert np.ptp(interval(tally)) == pytest.approx(2 * 1.96 * np.sqrt(0.25 * 0.75 / 2000), 0.01)

@@ -1,7 +1,7 @@
 """Identification and verification measures, all from one matrix of scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -66,26 +66,58 @@ class Scores:
         """The CMC curve: how often the right person is among the first k."""
         return self._rates([self._rank <= rank for rank in ranks])
 
-    def verification_rates(self, false_accept_rates: Sequence[float]) -> Tally:
-        """The ROC curve: genuine scores accepted, at thresholds that accept few enough others."""
+    @cached_property
+    def impostors(self) -> Impostors:
+        """Known people's scores for everyone else. Each involves both of those people."""
 
         def reaching(threshold: float) -> np.ndarray:
-            """An impostor score involves both the probe's person and the enrolled one."""
             accepted = self._closed >= threshold
             np.put_along_axis(accepted, self._column, False, axis=1)
             as_enrolled = np.bincount(self.enrolled, accepted.sum(0, np.int32), self.people)
             return self._per_person(_count(accepted)) + as_enrolled
 
         involving = self.tested * (len(self.enrolled) - 1) + self._others
-        others = Impostors(self._impostors, involving, reaching, people_each=2)
-        return self._accepted(self._genuine, others, false_accept_rates)
+        return Impostors(self._impostors, involving, reaching, people_each=2)
 
-    def open_set_rates(self, false_accept_rates: Sequence[float]) -> Tally:
+    @cached_property
+    def strangers(self) -> Impostors:
+        """The best score of each image of a stranger."""
+        best, who = self._best_of_strangers, self.person[~self.known]
+        return Impostors(np.sort(best), np.bincount(who), lambda at: np.bincount(who, best >= at))
+
+    def verification_rates(self, rates: Sequence[float], set_on: Impostors | None = None) -> Tally:
+        """The ROC curve: genuine scores accepted, at the threshold for each false-accept rate.
+
+        A group's thresholds are `set_on` the impostor scores of all groups.
+        """
+        return (set_on or self.impostors).at_rates(rates, self._genuine, self._rates)
+
+    def verification_false_accepts(self, rates: Sequence[float], set_on: Impostors) -> Tally:
+        """The impostor scores that pass the same thresholds."""
+        tries = self.tested * (len(self.enrolled) - 1)
+        others = np.ones(self._closed.shape, bool)
+        np.put_along_axis(others, self._column, False, axis=1)
+
+        def tally(accepted: np.ndarray) -> Tally:
+            per_probe = accepted.reshape(len(rates), len(self._truth), -1).sum(axis=2)
+            return Tally.rate(np.array([self._per_person(each) for each in per_probe]), tries)
+
+        return set_on.at_rates(rates, self._closed[others], tally)
+
+    def open_set_rates(self, rates: Sequence[float], set_on: Impostors | None = None) -> Tally:
         """Known people accepted and named rightly, while few enough strangers are accepted."""
-        best, who = self.values[~self.known].max(axis=1), self.person[~self.known]
-        others = Impostors(np.sort(best), np.bincount(who), lambda at: np.bincount(who, best >= at))
         named = np.where(self._rank == 1, self._genuine, -np.inf)
-        return self._accepted(named, others, false_accept_rates)
+        return (set_on or self.strangers).at_rates(rates, named, self._rates)
+
+    def open_set_false_accepts(self, rates: Sequence[float], set_on: Impostors) -> Tally:
+        """The strangers' images that pass the same thresholds."""
+        who = self.person[~self.known]
+
+        def tally(accepted: np.ndarray) -> Tally:
+            hits = np.array([np.bincount(who, each, self.people) for each in accepted])
+            return Tally.rate(hits, np.bincount(who, minlength=self.people))
+
+        return set_on.at_rates(rates, self._best_of_strangers, tally)
 
     def equal_error(self) -> Tally:
         """Where the ROC curve, its points joined by straight lines, has FAR = FRR."""
@@ -117,6 +149,10 @@ class Scores:
     @cached_property
     def _closed(self) -> np.ndarray:
         return self.values if self.known.all() else self.values[self.known]
+
+    @cached_property
+    def _best_of_strangers(self) -> np.ndarray:
+        return self.values[~self.known].max(axis=1)
 
     @cached_property
     def _truth(self) -> np.ndarray:
@@ -172,12 +208,8 @@ class Scores:
     def _per_person(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._truth, values, self.people)
 
-    def _rates(self, hits: list[np.ndarray]) -> Tally:
+    def _rates(self, hits: Iterable[np.ndarray]) -> Tally:
         return Tally.rate(np.array([self._per_person(hit) for hit in hits]), self.tested)
-
-    def _accepted(self, scores: np.ndarray, others: Impostors, rates: Sequence[float]) -> Tally:
-        tally = self._rates([scores > others.threshold(rate) for rate in rates])
-        return replace(tally, doubt=np.array([others.doubt(rate, scores) for rate in rates]))
 
     def _averaged(self, sums: np.ndarray, count: int | np.integer, chances: int) -> Tally:
         present = self.tested > 0

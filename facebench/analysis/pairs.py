@@ -11,10 +11,12 @@ from facebench.analysis.thresholds import Impostors, Threshold, equal_error_poin
 
 
 @dataclass(frozen=True)
-class Comparisons:
+class PairScores:
     """How alike the two images of each pair are; higher is more alike.
 
-    A pair is accepted if its score exceeds the threshold, so a score of -inf never is.
+    A pair is accepted if its score exceeds the threshold, so a score of -inf never is. That is the
+    score of a pair that lacks a face, which is an error of whichever kind the pair is. Nor is it
+    an impostor that was turned away, so false accepts are counted among the other pairs.
     """
 
     values: np.ndarray  # (pairs,)
@@ -23,15 +25,13 @@ class Comparisons:
     people: int
 
     def right(self, threshold: Threshold) -> np.ndarray:
-        return (self.values > threshold) == self.same
+        return decided_rightly(self.values, self.same, threshold)
 
     def accuracy(self, threshold: Threshold) -> Tally:
-        part = self.same.mean()
-        return self._tally(self.right(threshold), same=part, different=1 - part)
+        return self._of_all_pairs(self.right(threshold))
 
     def error(self, threshold: Threshold) -> Tally:
-        part = self.same.mean()
-        return self._tally(~self.right(threshold), same=part, different=1 - part)
+        return self._of_all_pairs(~self.right(threshold))
 
     def per_person(self, threshold: Threshold) -> np.ndarray:
         """(4, people): their pairs, those decided rightly, and the accepted part of each kind."""
@@ -40,42 +40,56 @@ class Comparisons:
             members = np.r_[self.person[pairs, 0], self.person[pairs & ~self.same, 1]]
             return np.bincount(members, minlength=self.people)
 
-        accepted, kinds = self.values > threshold, (self.same, ~self.same)
+        accepted, kinds = self.values > threshold, (self.same, self._is_impostor)
         with np.errstate(invalid="ignore"):
             rates = [count(accepted & kind) / count(kind) for kind in kinds]
-        return np.array([sum(map(count, kinds)), count(self.right(threshold)), *rates])
+        return np.array([count(np.ones_like(self.same)), count(self.right(threshold)), *rates])
 
     def false_accepts(self, threshold: Threshold) -> Tally:
-        return self._tally(self.values > threshold, different=1)
+        return self._tally(self.values > threshold, (self._is_impostor, 1))
 
     def false_rejects(self, threshold: Threshold) -> Tally:
-        return self._tally(self.values <= threshold, same=1)
+        return self._tally(self.values <= threshold, (self.same, 1))
 
-    def verification_rates(self, false_accept_rates: Sequence[float]) -> Tally:
-        """The ROC curve: same pairs accepted, at thresholds that accept few enough others."""
-        who, scores = self.person[~self.same], self.values[~self.same]
+    @cached_property
+    def impostors(self) -> Impostors:
+        who, scores = self.person[self._is_impostor], self.values[self._is_impostor]
 
         def reaching(threshold: float) -> np.ndarray:
             return np.bincount(who[scores >= threshold].ravel(), minlength=self.people)
 
-        others = Impostors(self._impostors, reaching(-np.inf), reaching, people_each=2)
-        accepted = np.array([self.values > others.threshold(rate) for rate in false_accept_rates])
-        doubt = np.array([others.doubt(rate, self._genuine) for rate in false_accept_rates])
-        return replace(self._tally(accepted, same=1), doubt=doubt)
+        return Impostors(self._impostors, reaching(-np.inf), reaching, people_each=2)
+
+    def verification_rates(self, rates: Sequence[float], set_on: Impostors | None = None) -> Tally:
+        """The ROC curve: genuine pairs accepted, at the threshold for each false-accept rate.
+
+        A group's thresholds are `set_on` the impostor scores of all groups.
+        """
+        return self._accepted(self.same, rates, set_on or self.impostors)
+
+    def verification_false_accepts(self, rates: Sequence[float], set_on: Impostors) -> Tally:
+        """The impostor pairs that pass the same thresholds."""
+        return self._accepted(self._is_impostor, rates, set_on)
 
     def equal_error(self) -> Tally:
         """Where the ROC curve, its points joined by straight lines, has FAR = FRR."""
         threshold, part = equal_error_point(self._genuine, self._impostors)
         accepted = (self.values > threshold) + part * (self.values == threshold)
-        return self._tally(np.where(self.same, 1 - accepted, accepted), same=0.5, different=0.5)
+        errors = np.where(self.same, 1 - accepted, accepted)
+        return self._tally(errors, (self.same, 0.5), (self._is_impostor, 0.5))
 
     def area_under_roc(self) -> Tally:
         """How often a same pair outscores a different pair, with a tie as half."""
         outscores = _part_below(self._impostors, self.values)
         is_outscored = 1 - _part_below(self._genuine, self.values)
-        tally = self._tally(np.where(self.same, outscores, is_outscored), same=1, different=1)
+        wins = np.where(self.same, outscores, is_outscored)
+        tally = self._tally(wins, (self.same, 1), (self._is_impostor, 1))
         # Either kind of pair averages to the area, and the luck of both adds to its variance.
         return replace(tally, shares=tally.shares - tally.weights * tally.value / 2)
+
+    @cached_property
+    def _is_impostor(self) -> np.ndarray:
+        return ~self.same & (self.values > -np.inf)
 
     @cached_property
     def _genuine(self) -> np.ndarray:
@@ -83,7 +97,7 @@ class Comparisons:
 
     @cached_property
     def _impostors(self) -> np.ndarray:
-        return np.sort(self.values[~self.same])
+        return np.sort(self.values[self._is_impostor])
 
     @cached_property
     def _people_met(self) -> int:
@@ -96,16 +110,29 @@ class Comparisons:
         keys, couple = np.unique(keys, return_inverse=True)
         return np.array(np.divmod(keys, self.people)), couple
 
-    def _tally(self, hits: np.ndarray, same: float = 0, different: float = 0) -> Tally:
-        """The mean of `hits` over each kind of pair, added up with these factors.
+    def _of_all_pairs(self, hits: np.ndarray) -> Tally:
+        genuine = self.same.mean()
+        return self._tally(hits, (self.same, genuine), (~self.same, 1 - genuine))
+
+    def _accepted(self, kind: np.ndarray, rates: Sequence[float], set_on: Impostors) -> Tally:
+        def tally(accepted: np.ndarray) -> Tally:
+            hits = np.zeros((len(rates), len(kind)))
+            hits[:, kind] = accepted
+            return self._tally(hits, (kind, 1))
+
+        return set_on.at_rates(rates, self.values[kind], tally)
+
+    def _tally(self, hits: np.ndarray, *kinds: tuple[np.ndarray, float]) -> Tally:
+        """The mean of `hits` over each kind of pair, added up with each kind's factor.
 
         A list fixes how many pairs of each kind it has, so a pair's luck is its distance from its
         own kind's mean. That luck goes whole into the share of each person in the pair.
         """
-        count = np.count_nonzero(self.same)
-        weight = np.where(self.same, same / count, different / (len(self.same) - count))
-        means = (hits[..., kind].mean(axis=-1, keepdims=True) for kind in (self.same, ~self.same))
-        luck = weight * (hits - np.where(self.same, *means))
+        weight, luck = np.zeros(len(self.same)), np.zeros(hits.shape)
+        for kind, factor in kinds:
+            weight[kind] = factor / np.count_nonzero(kind)
+            luck[..., kind] = hits[..., kind] - hits[..., kind].mean(axis=-1, keepdims=True)
+        luck *= weight
         # With few people, the mean holds much of each one's luck, and the rest understates it.
         # This factor makes the variance unbiased if every two people meet equally often.
         met = max(4, self._people_met)
@@ -118,7 +145,12 @@ class Comparisons:
         weights = weights / weights.sum()
         shares = by_person + np.multiply.outer(hits @ weight - by_person.sum(axis=-1), weights)
         decisions = float(np.count_nonzero(weight))
-        return Tally(shares, weights, decisions, counted_twice=by_couple[..., apart])
+        twice = by_couple[..., apart]
+        return Tally(shares, weights, decisions, is_of_pairs=True, counted_twice=twice)
+
+
+def decided_rightly(scores: np.ndarray, same: np.ndarray, threshold: Threshold) -> np.ndarray:
+    return ((scores > threshold) == same) & (scores > -np.inf)
 
 
 def standard_error_over_folds(right: np.ndarray, fold: np.ndarray) -> float:

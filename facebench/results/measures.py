@@ -1,0 +1,242 @@
+"""The measures of one outcome, and of one case's repeats, as tallies of people's shares."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import ceil
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from facebench.analysis.identification import Scores
+from facebench.analysis.pairs import PairScores, standard_error_over_folds
+from facebench.analysis.tally import Tally
+from facebench.analysis.thresholds import (
+    Impostors,
+    most_accurate_threshold,
+    threshold_for_new_scores,
+)
+from facebench.results.outcome import Outcome
+from facebench.results.scores import SavedTrial
+from facebench.study.questions import Labels, Measures
+
+FALSE_ACCEPT_RATES = tuple(float(f"{rate:.3g}") for rate in np.logspace(-4, 0, 41))
+RANKS = tuple(range(1, 21))
+CURVE_POINTS = {
+    "cmc": RANKS,
+    "roc": FALSE_ACCEPT_RATES,
+    "open_set": FALSE_ACCEPT_RATES,
+}
+
+Row = dict[str, Any]
+Tallies = dict[str, Tally]
+AtRates = Callable[[Sequence[float], Impostors], Tally]
+Answers = dict[str, Tally | str]  # A rate that the data cannot resolve says what it would take.
+
+
+@dataclass(frozen=True)
+class Measured:
+    answers: Answers
+    per_person: np.ndarray  # (4, people): probes, correct decisions, P_D, P_FA
+    values: Row  # the counts and measures in its row of results.csv
+
+
+@dataclass(frozen=True)
+class Measurer:
+    """Measures one outcome, or groups of its probes at the thresholds that all of them set."""
+
+    outcome: Outcome
+    number: Mapping[str, int]  # of each person in the study, so that any two tallies can be paired
+    people: int  # how many such numbers there are
+    measures: Measures
+    curves: Collection[str]
+
+    def measured(self, group: Labels) -> Measured:
+        part = self.outcome.part(group)
+        scores = self._scores(part) if group else self._whole
+        if isinstance(scores, PairScores):
+            return self._of_pairs(part, scores, bool(group))
+        return self._of_naming(part, scores, bool(group))
+
+    @cached_property
+    def _whole(self) -> Any:
+        return self._scores(self.outcome)
+
+    def _scores(self, outcome: Outcome) -> Scores | PairScores:
+        shown, enrolled = (
+            np.array([self.number[who] for who in labels.ravel().tolist()]).reshape(labels.shape)
+            for labels in (outcome.labels, outcome.people)
+        )
+        if outcome.is_pairs:
+            return PairScores(outcome.scores, outcome.same, shown, self.people)
+        return Scores(outcome.scores, shown, enrolled, self.people)
+
+    def _of_naming(self, outcome: Outcome, scores: Scores, is_group: bool) -> Measured:
+        error = scores.error()
+        answers: Answers = {"error": error, "p_d": scores.detection(), "p_fa": scores.false_alarm()}
+        answers["accuracy"] = answers["rank_1"] = Tally.rate(scores.correct, scores.tested)
+        blank = dict.fromkeys([*answers, *self.measures.graded], np.nan)
+        if outcome.is_graded:
+            for rank in self.measures.ranks:
+                answers[f"rank_{rank}"] = scores.within_ranks([rank]).point(0)
+            answers["eer"] = scores.equal_error()
+            answers |= self._verification(scores, is_group, "probes", len(scores.enrolled) - 1)
+            answers |= self._open_set(scores, is_group) | _curves_of_naming(scores, self.curves)
+        threshold = {}
+        if judgement := outcome.judgement:
+            limits = judgement.thresholds(self.measures.false_accept_rate)
+            answers["false_accepts"] = scores.false_accepts(judgement.to_best_other > limits)
+            answers["false_rejects"] = scores.false_rejects(judgement.to_best > limits)
+            threshold = {"threshold": limits.mean()}
+        if outcome.angles:  # Only drawn data has them, where draws take the place of people.
+            shares = fmean(outcome.angles) * error.weights
+            answers["angle"] = Tally(shares, error.weights, decisions=np.inf, top=90)
+        tested, correct = int(scores.tested.sum()), int(scores.correct.sum())
+        values = (
+            {"n_test": tested, "n_correct": correct}
+            | blank
+            | _values(answers)
+            | threshold
+            | {"n_unknown": len(outcome.labels) - tested, "n_duplicates": len(outcome.copies)}
+        )
+        rates = (scores.detection_rates(), scores.false_alarm_rates())
+        return Measured(answers, np.array([scores.tested, scores.correct, *rates]), values)
+
+    def _of_pairs(self, outcome: Outcome, pairs: PairScores, is_group: bool) -> Measured:
+        rate = self.measures.false_accept_rate
+        most_accurate = outcome.thresholds(most_accurate_threshold)
+        at_rate = outcome.thresholds(lambda _, impostors: threshold_for_new_scores(impostors, rate))
+        answers: Answers = {
+            "accuracy": pairs.accuracy(most_accurate),
+            "error": pairs.error(most_accurate),
+            "auc": pairs.area_under_roc(),
+            "eer": pairs.equal_error(),
+            **self._verification(pairs, is_group, "impostor pairs"),
+            "false_accepts": pairs.false_accepts(at_rate),
+            "false_rejects": pairs.false_rejects(at_rate),
+        }
+        if "roc" in self.curves:
+            answers["roc"] = _roc(pairs)
+        right = pairs.right(most_accurate)
+        values = (
+            {"n_test": len(right), "n_correct": int(right.sum())}
+            | _values(answers)
+            | {"accuracy_se": standard_error_over_folds(right, outcome.metadata["fold"])}
+            | {"accuracy_threshold": most_accurate.mean(), "threshold": at_rate.mean()}
+            | {"n_duplicates": len(outcome.copies)}
+        )
+        return Measured(answers, pairs.per_person(most_accurate), values)
+
+    def _verification(
+        self, scores: Scores | PairScores, is_group: bool, noun: str, each: int = 1
+    ) -> Answers:
+        rates: dict[str, AtRates] = {"verification_rate": scores.verification_rates}
+        if is_group:
+            rates["verification_false_accepts"] = scores.verification_false_accepts
+        return self._at_threshold(rates, self._whole.impostors, noun, each)
+
+    def _open_set(self, scores: Scores, is_group: bool) -> Answers:
+        if self._whole.known.all():
+            return {}
+        rates: dict[str, AtRates] = {"open_set_rate": scores.open_set_rates}
+        if is_group and not scores.known.all():
+            rates["open_set_false_accepts"] = scores.open_set_false_accepts
+        return self._at_threshold(rates, self._whole.strangers, "probes of strangers")
+
+    def _at_threshold(
+        self, rates: dict[str, AtRates], set_on: Impostors, noun: str, each: int = 1
+    ) -> Answers:
+        """One `noun` gives `each` of the scores that the threshold is set on."""
+        asked = self.measures.false_accept_rate
+        if set_on.resolves(asked):
+            return {name: rate([asked], set_on).point(0) for name, rate in rates.items()}
+        return dict.fromkeys(rates, _what_it_takes(asked, len(set_on.scores), noun, each))
+
+
+def _what_it_takes(rate: float, scores: int, noun: str, each: int) -> str:
+    if not rate or not each:
+        return f"no number of {noun} can show a false-accept rate of {100 * rate:g}% here"
+    needed, present = ceil(1 / (rate * each) - 1e-9), scores // each
+    return (
+        f"a false-accept rate of {100 * rate:g}% takes at least {needed:,} {noun}, "
+        f"and there are {present:,}"
+    )
+
+
+def _values(answers: Answers) -> Row:
+    return {
+        name: float(answer.value) if isinstance(answer, Tally) else np.nan
+        for name, answer in answers.items()
+        if name not in CURVE_POINTS
+    }
+
+
+def _curves_of_naming(scores: Scores, wanted: Collection[str]) -> Tallies:
+    """A curve stops where the data cannot resolve it."""
+    rates, curves = FALSE_ACCEPT_RATES, {}
+    if "cmc" in wanted:
+        curves["cmc"] = scores.within_ranks(RANKS).only(np.array(RANKS) <= len(scores.enrolled))
+    if "roc" in wanted:
+        curves["roc"] = _roc(scores)
+    if "open_set" in wanted and not scores.known.all():
+        curves["open_set"] = scores.open_set_rates(rates).only(scores.strangers.resolves(rates))
+    return curves
+
+
+def _roc(scores: Scores | PairScores) -> Tally:
+    resolved = scores.impostors.resolves(FALSE_ACCEPT_RATES)
+    return scores.verification_rates(FALSE_ACCEPT_RATES).only(resolved)
+
+
+@dataclass
+class Repeats:
+    """One case's measures, gathered over its repeats."""
+
+    trial: SavedTrial
+    rows: list[Row] = field(default_factory=list)  # of results.csv
+    unresolved: dict[str, str] = field(default_factory=dict)  # what each blank rate would take
+    _mean: Tallies = field(default_factory=dict)
+    _values: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    _sums: Any = 0  # of Measured.per_person
+    _counts: Any = 0  # of its values that are defined
+
+    def add(self, measured: Measured, row: Row) -> None:
+        tallies = {}
+        for name, answer in measured.answers.items():
+            if isinstance(answer, Tally):
+                tallies[name] = answer
+                self._values[name].append(answer.value)
+            else:
+                self.unresolved.setdefault(name, answer)
+        self._mean = mean([self._mean or tallies, tallies], [len(self.rows), 1])
+        self.rows.append(row)
+        self._sums += np.nan_to_num(measured.per_person)
+        self._counts += ~np.isnan(measured.per_person)
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        """Of all the repeats, once they have been added."""
+        return {name: self._over_repeats(name) for name in self._mean}
+
+    def per_class(self, people: Sequence[str]) -> dict[str, np.ndarray]:
+        """`people` has the label of each number."""
+        with np.errstate(invalid="ignore"):
+            counts, rates = self._sums[:2].astype(int), self._sums[2:] / self._counts[2:]
+        known = self._counts[2:].any(axis=0)
+        columns = ("person", "n_test", "n_correct", "p_d", "p_fa")
+        arrays = (np.array(people), *counts, *rates)
+        return {name: array[known] for name, array in zip(columns, arrays, strict=True)}
+
+    def _over_repeats(self, name: str) -> Tally:
+        tally, values = self._mean[name], np.stack(self._values[name], axis=-1)
+        if self.trial.is_drawn and (len(self.rows) > 1 or name == "angle"):
+            return tally.over_draws(values)
+        return replace(tally, by_repeat=values, has_random_fit=self.trial.has_random_fit)
+
+
+def mean(tallies: Sequence[Tallies], counts: Sequence[int] | None = None) -> Tallies:
+    """Of the measures that all of them have."""
+    common = (name for name in tallies[0] if all(name in each for each in tallies))
+    return {name: Tally.mean([each[name] for each in tallies], counts) for name in common}
