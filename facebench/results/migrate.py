@@ -59,7 +59,7 @@ class _Format2(SavedScores):
 
     @cached_property
     def trials(self) -> list[SavedTrial]:
-        trials, settings = self._bare_trials(), self.saved.manifest.get("trials", [])
+        trials, settings = self._bare_trials(), self.saved.trial_settings
         if len(settings) != len(trials):
             settings = [{}] * len(trials)
         with blamed(self.saved.folder / "manifest.json"):

@@ -14,7 +14,7 @@ from typing import Any
 from facebench.data.faces import Faces
 from facebench.digests import digest, source_digest, versions
 from facebench.results.folder import PATHS, ResultsFolder
-from facebench.results.saved import write_json
+from facebench.results.saved import without_private_folders, write_json
 from facebench.results.scores import (
     SCORES,
     SavedTrial,
@@ -101,31 +101,6 @@ def keep_results_on_other_data(folder: ResultsFolder, staging: Path) -> None:
         return
     place = folder.set_aside(re.sub(r"\W", "_", earlier["name"])[:40] or "results", staging)
     log.info("%s holds results that may be on other data; they move to %s.", folder.path, place)
-
-
-def without_private_folders(content: Any, settings: Any) -> Any:
-    """`content` as plain values, with a file's name wherever it has a path from outside.
-
-    The folders to drop are the home and working folders, and those of the paths in `settings`.
-    """
-    folders = {str(Path.home()), str(Path.cwd())}
-    for text in set(_texts(settings)):
-        path = Path(text)
-        if path.is_absolute() or text.startswith(("~/", "~\\", "..")):
-            folders |= {str(path.parent), str(path.parent).replace("~", str(Path.home()), 1)}
-    # In JSON, where one substitution reaches every key and value.
-    starts = (json.dumps(folder)[1:-1] for folder in folders if Path(folder).name)
-    longest_first = "|".join(map(re.escape, sorted(starts, key=len, reverse=True)))
-    private = rf"(?<![\w./])(?:{longest_first or '(?!)'})(?:/|\\\\)"
-    return json.loads(re.sub(private, "", json.dumps(content, default=str)))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str | Path):
-        yield str(value)
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def _saved_trials(study: Study) -> Iterator[SavedTrial]:

@@ -50,14 +50,16 @@ class Saved:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return self._json("manifest.json", dict[str, Any])
+        """Without private folders, whoever wrote it, since reports quote it."""
+        stored = self._json("manifest.json", dict[str, Any])
+        return without_private_folders(stored, stored)
 
     @cached_property
     def trial_settings(self) -> list[dict[str, Any]]:
         """As in the manifest, but with whole paths if the folder still has its private record."""
-        trials = (self._json(PATHS, dict[str, Any]) or self.manifest).get("trials", [])
+        stored = self._json(PATHS, dict[str, Any]) or self._json("manifest.json", dict[str, Any])
         with blamed(self.folder / "manifest.json"):
-            return [migrate.trial_settings(each) for each in trials]
+            return [migrate.trial_settings(each) for each in stored.get("trials", ())]
 
     @cached_property
     def data(self) -> dict[str, str]:
@@ -181,6 +183,31 @@ class SavedScope:
 
     def parts(self, trial: int, by: Sequence[str]) -> list[Labels]:
         return parts_among((outcome.metadata for outcome in self.outcomes(trial)), by)
+
+
+def without_private_folders(content: Any, settings: Any) -> Any:
+    """`content` as plain values, with a file's name wherever it has a path from outside.
+
+    The folders to drop are the home and working folders, and those of the paths in `settings`.
+    """
+    folders = {str(Path.home()), str(Path.cwd())}
+    for text in set(_texts(settings)):
+        path = Path(text)
+        if path.is_absolute() or text.startswith(("~/", "~\\", "..")):
+            folders |= {str(path.parent), str(path.parent).replace("~", str(Path.home()), 1)}
+    # In JSON, where one substitution reaches every key and value.
+    starts = (json.dumps(folder)[1:-1] for folder in folders if Path(folder).name)
+    longest_first = "|".join(map(re.escape, sorted(starts, key=len, reverse=True)))
+    private = rf"(?<![\w./])(?:{longest_first or '(?!)'})(?:/|\\\\)"
+    return json.loads(re.sub(private, "", json.dumps(content, default=str)))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str | Path):
+        yield str(value)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def write_json(content: Any, path: Path) -> None:
