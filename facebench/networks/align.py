@@ -33,8 +33,10 @@ class Similarity(NamedTuple):
     def undone(self, points: np.ndarray) -> np.ndarray:
         return (points - self.shift) / self.factor
 
-    def view(self, image: np.ndarray, width: int, height: int) -> np.ndarray:
-        """The mapped image. Beyond its edges, their pixels repeat."""
+    def view(
+        self, image: np.ndarray, width: int, height: int, fill: int | None = None
+    ) -> np.ndarray:
+        """The mapped image. Beyond its edges lies the level `fill`, or else their pixels repeat."""
         # A shrunken image is sampled several times a pixel, or fine detail would become noise.
         samples = min(MOST_SAMPLES, max(1, round(1 / abs(self.factor))))
         a = samples * self.factor
@@ -42,5 +44,7 @@ class Similarity(NamedTuple):
         matrix = np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
         with opencv() as cv2:
             size = (samples * width, samples * height)
-            sampled = cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+            border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+            levels = (fill or 0,) * 3
+            sampled = cv2.warpAffine(image, matrix, size, borderMode=border, borderValue=levels)
             return cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)

@@ -1,12 +1,13 @@
 """Finding faces of any size and orientation, with the YuNet network (Wu, Peng and Yu 2023).
 
 YuNet knows upright faces of about 20 to 300 pixels. So it searches a small copy of the image,
-turned if need be, and then looks at the face closely, upright and at a fixed size.
+turned if need be, and then looks at the face closely, upright and at a fixed size. A face that
+fills its image fools it at any angle, so such a tight crop is given a margin.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from math import sqrt
+from math import hypot, sqrt
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,14 @@ from facebench.networks.download import YUNET, network_file, opencv
 SMALLEST_SIDE, COARSE_SIDE, FINE_SIDE = 96, 192, 1280  # of the copies that are searched
 CLOSE_SIDE, CLOSE_ZOOM = 128, 0.7  # a close look shows a crop, a little smaller, with a margin
 MOST_LOOKS = 3
-SETTLED_TILT = np.radians(4)
+TIGHT = 0.7  # A face fills its image if it has this share of the diagonal.
+TIGHT_SIDE, MARGIN_SIDE = 96, 160  # of a tight crop's copy, without its margin and with it
+MID_GREY = 128
+SETTLED_TILT, SAME_TILT = np.radians([4, 20])
 QUARTER_TURNS, OTHER_TURNS = (0, 90, 270, 180), (45, 315, 135, 225)
 
 FOUND = 0.6  # Below this score, it is no face.
+CLEAR = 0.85  # It is a face, though it may be turned.
 SURE = 0.91  # Most clear faces reach this score, and faces that are upside down do not.
 UPRIGHT_FAVOUR = 0.75  # Most photographs are upright, so the doubt of that reading is discounted.
 
@@ -41,6 +46,9 @@ class Face:
     def diagonal(self) -> float:
         return 2 * abs(self.outline[0] - self.centre)
 
+    def fills(self, image: np.ndarray) -> bool:
+        return self.score >= CLEAR and self.diagonal >= TIGHT * hypot(*image.shape[:2])
+
     def overlaps(self, other: "Face") -> bool:
         return abs(self.centre - other.centre) < 0.3 * max(self.diagonal, other.diagonal)
 
@@ -57,13 +65,14 @@ def find_faces(image: np.ndarray, thorough: bool = False) -> list[Face]:
     side = _side(image)
     coarse = min(max(side, SMALLEST_SIDE), COARSE_SIDE)
     faces = _in_best_turn(image, coarse / side, QUARTER_TURNS + OTHER_TURNS)
-    if side > 1.5 * coarse and (thorough or not _is_sure(faces)):
+    is_settled = bool(faces) and (faces[0].score >= SURE or faces[0].fills(image))
+    if side > 1.5 * coarse and (thorough or not is_settled):
         finer = _in_best_turn(image, min(1, FINE_SIDE / side), QUARTER_TURNS)
-        if _is_sure(faces):
+        if is_settled:
             finer = [face for face in finer if not face.overlaps(faces[0])]
         faces = _by_prominence(_distinct(faces + finer), image)
     if thorough:
-        faces[1:] = [_looked_at_closely(face, image) for face in faces[1:]]
+        faces[1:] = [_looked_at_closely(face, image) or face for face in faces[1:]]
     return faces
 
 
@@ -73,8 +82,8 @@ def _side(image: np.ndarray) -> float:
     return max(sqrt(height * width), max(height, width) / 4)
 
 
-def _is_sure(faces: list[Face]) -> bool:
-    return bool(faces) and faces[0].score >= SURE
+def _doubt(face: Face, angle: int) -> float:
+    return (1 - face.score) * (UPRIGHT_FAVOUR if angle == 0 else 1)
 
 
 def _in_best_turn(image: np.ndarray, scale: float, angles: tuple[int, ...]) -> list[Face]:
@@ -93,13 +102,44 @@ def _in_best_turn(image: np.ndarray, scale: float, angles: tuple[int, ...]) -> l
         faces = _by_prominence([face.before(shrinking) for face in _turned(small, angle)], image)
         if not faces:
             continue
-        faces[0] = _looked_at_closely(faces[0], image)
-        if _is_sure(faces):
+        sighted, close = faces[0], _looked_at_closely(faces[0], image)
+        if sighted.fills(image) and (close is None or close.score < SURE):
+            with_margin = _sighted_with_margin(small)
+            sighted = with_margin.before(shrinking) if with_margin else sighted
+            return [_in_tight_crop(sighted, close, image), *faces[1:]]
+        faces[0] = close or sighted
+        if faces[0].score >= SURE:
             return faces
-        doubt = (1 - faces[0].score) * (UPRIGHT_FAVOUR if angle == 0 else 1)
-        if doubt < least_doubt:
+        if (doubt := _doubt(faces[0], angle)) < least_doubt:
             best, least_doubt = faces, doubt
     return best
+
+
+def _sighted_with_margin(image: np.ndarray) -> Face | None:
+    """The face of a tight crop, at the angle that leaves the least doubt."""
+    height, width = image.shape[:2]
+    centre, new_centre = complex(width - 1, height - 1) / 2, (MARGIN_SIDE - 1) / 2 * (1 + 1j)
+    best, least_doubt = None, 1.0
+    for angle in QUARTER_TURNS + OTHER_TURNS:
+        factor = TIGHT_SIDE / _side(image) * np.exp(1j * np.radians(angle))
+        framing = Similarity(factor, new_centre - factor * centre)
+        for face in _upright(framing.view(image, MARGIN_SIDE, MARGIN_SIDE)):
+            if (doubt := _doubt(face, angle)) < least_doubt:
+                best, least_doubt = face.before(framing), doubt
+    return best
+
+
+def _in_tight_crop(sighted: Face, close: Face | None, image: np.ndarray) -> Face:
+    """The `close` look, if it bears the sighting out. Or else another, on plain grey.
+
+    Repeated edge pixels make streaks, which can hide a face that reaches the edges.
+    """
+    if close and close.score >= CLEAR:
+        between = Similarity.between(close.landmarks, sighted.landmarks)
+        if abs(np.angle(between.factor)) < SAME_TILT:
+            return close
+    face = _looked_at_closely(sighted, image, fill=MID_GREY) or sighted
+    return replace(face, score=max(face.score, sighted.score))
 
 
 def _turned(image: np.ndarray, angle: int) -> list[Face]:
@@ -114,20 +154,21 @@ def _turned(image: np.ndarray, angle: int) -> list[Face]:
     return [face.before(turning) for face in _upright(view)]
 
 
-def _looked_at_closely(face: Face, image: np.ndarray) -> Face:
-    """YuNet underrates a tilt, so it looks again for as long as the face still turns."""
+def _looked_at_closely(face: Face, image: np.ndarray, fill: int | None = None) -> Face | None:
+    """None if it is not seen there. YuNet underrates a tilt, so it looks until the face settles."""
     targets = (TEMPLATE - SIDE / 2 * (1 + 1j)) * CLOSE_ZOOM + CLOSE_SIDE / 2 * (1 + 1j)
+    close = None
     for _ in range(MOST_LOOKS):
         closing = Similarity.between(face.landmarks, targets)
-        seen = _upright(closing.view(image, CLOSE_SIDE, CLOSE_SIDE))
+        seen = _upright(closing.view(image, CLOSE_SIDE, CLOSE_SIDE, fill))
         same = [other for other in (each.before(closing) for each in seen) if other.overlaps(face)]
         if not same:
             break
-        face = max(same, key=lambda other: other.score)
+        close = face = max(same, key=lambda other: other.score)
         tilt = np.angle(Similarity.between(face.landmarks, targets).factor / closing.factor)
         if abs(tilt) < SETTLED_TILT:
             break
-    return face
+    return close
 
 
 def _by_prominence(faces: list[Face], image: np.ndarray) -> list[Face]:

@@ -6,14 +6,18 @@ from PIL import ExifTags, Image
 
 import facebench as fb
 from facebench import SFace
-from facebench.data.alignment import aligned, every_face
+from facebench.data.alignment import crops_of, every_face
 from facebench.data.copies import copies_among
-from facebench.data.origins import sizes_of
+from facebench.data.origins import origin_of, sizes_of
 from facebench.data.preparation import Preparation
 from facebench.networks.align import TEMPLATE, Similarity
 from facebench.networks.download import SFACE
 
 pytestmark = pytest.mark.usefixtures("networks")
+
+
+def aligned(image):
+    return crops_of(image, thorough=False)[0]
 
 
 def likeness(*crops):
@@ -52,15 +56,24 @@ def test_shrinking_averages_fine_detail_and_keeps_the_place():
 def test_a_face_is_found_at_any_angle(orl, angle):
     picture = scene((200, 200), (orl.images[10], 1, 54, 44))
     turned = np.asarray(picture.rotate(angle, Image.Resampling.BICUBIC, fillcolor=60))
-    assert likeness(aligned(turned).crop, aligned(orl.images[10]).crop) > 0.8
+    assert likeness(aligned(turned), aligned(orl.images[10])) > 0.8
+
+
+@pytest.mark.parametrize(("side", "angle"), [(64, 0), (80, 0), (400, 0), (80, 90), (80, 180)])
+def test_a_tight_crop_comes_out_upright(orl, side, angle):
+    for face in orl.images[::50]:
+        tight = Image.fromarray(face).crop((14, 36, 78, 100)).resize((side, side)).rotate(angle)
+        crop, expected = aligned(np.asarray(tight)), aligned(face)
+        middles = (image[30:100, 26:86].ravel() for image in (crop, expected))
+        assert np.corrcoef(*middles)[0, 1] > 0.5
 
 
 @pytest.mark.parametrize(("size", "zoom"), [((46, 56), 0.5), ((920, 1120), 10), ((2000, 1500), 1)])
 def test_a_face_is_found_at_any_size(orl, size, zoom):
     picture = np.asarray(scene(size, (orl.images[10], zoom, 0, 0)).convert("RGB"))
-    crop, n_faces = aligned(picture)
-    assert (crop.shape, crop.dtype, n_faces) == ((112, 112, 3), np.uint8, 1)
-    assert likeness(crop, aligned(orl.images[10]).crop) > 0.8
+    [crop] = crops_of(picture, thorough=False)
+    assert (crop.shape, crop.dtype) == ((112, 112, 3), np.uint8)
+    assert likeness(crop, aligned(orl.images[10])) > 0.8
 
 
 def test_the_most_prominent_face_is_taken_and_all_can_be_listed(orl):
@@ -71,18 +84,20 @@ def test_the_most_prominent_face_is_taken_and_all_can_be_listed(orl):
     ]
     picture = np.asarray(scene((640, 400), *placed))
     faces = every_face(picture)
-    assert aligned(picture).n_faces >= 2
-    np.testing.assert_array_equal(aligned(picture).crop, faces[0][1])
+    assert len(crops_of(picture, thorough=False)) >= 2
+    np.testing.assert_array_equal(aligned(picture), faces[0][1])
     for ((left, top, width, height), crop), (face, zoom, x, y) in zip(faces, placed, strict=True):
         assert abs(left + width / 2 - x - 46 * zoom) < 12 * zoom
         assert abs(top + height / 2 - y - 60 * zoom) < 12 * zoom
-        assert likeness(crop, aligned(face).crop) > 0.7
+        assert likeness(crop, aligned(face)) > 0.7
 
 
 @pytest.mark.parametrize("shape", [(112, 92), (1, 1), (1, 5000), (3000, 2), (64, 64, 3)])
-def test_an_image_with_no_face_gives_a_black_crop(shape):
-    crop, n_faces = aligned(np.random.default_rng(0).uniform(0, 255, shape))
-    assert (crop.shape, crop.max(), n_faces) == ((112, 112), 0, 0)
+def test_an_image_with_no_face_gives_a_black_crop(shape, tmp_path):
+    noise = np.random.default_rng(0).uniform(0, 255, shape).round().astype(np.uint8)
+    Image.fromarray(noise).save(tmp_path / "noise.png")
+    crop, _, record, *_ = Preparation(align=True).read(tmp_path / "noise.png")
+    assert (crop.shape, crop.max(), record.n_faces) == ((112, 112), 0, 0)
 
 
 def test_a_second_run_needs_no_network(orl, monkeypatch):
@@ -97,10 +112,11 @@ def test_a_large_photograph_is_decoded_once_and_keeps_its_size(orl, tmp_path, mo
     turn[ExifTags.Base.Orientation] = 6
     picture = scene((2400, 3000), (orl.images[10], zoom, 900, 1000))
     picture.rotate(90, expand=True).save(tmp_path / "1.jpg", quality=95, exif=turn)
-    crop, origin, n_faces = Preparation(align=True).read(tmp_path / "1.jpg")
-    assert likeness(crop, aligned(np.asarray(picture)).crop) > 0.95
-    assert (sizes_of(origin[None]).tolist(), n_faces) == ([[2400, 3000]], 1)
-    assert copies_among(origin[None], Preparation().read(tmp_path / "1.jpg").origin[None]) == {0: 0}
+    crop, origin, record, *_ = Preparation(align=True).read(tmp_path / "1.jpg")
+    assert likeness(crop, aligned(np.asarray(picture))) > 0.95
+    assert (sizes_of(origin[None]).tolist(), record.n_faces) == ([[2400, 3000]], 1)
+    whole = origin_of(Preparation().read(tmp_path / "1.jpg").image)
+    assert copies_among(origin[None], whole[None]) == {0: 0}
     monkeypatch.delattr(Image, "open")
     (tmp_path / "1.jpg").rename(tmp_path / "2.jpg")
     np.testing.assert_array_equal(Preparation(align=True).read(tmp_path / "2.jpg").image, crop)

@@ -5,13 +5,13 @@ import pytest
 
 from facebench import FacebenchError, Onnx, SFace
 from facebench.cache import EMBEDDINGS, caching
-from facebench.data.alignment import aligned
+from facebench.data.alignment import crops_of
 from facebench.networks.download import SFACE
 
 
 @pytest.fixture
 def crops(networks, orl):
-    return np.array([aligned(orl.images[index]).crop for index in (0, 1, 10, 11)])
+    return np.array([crops_of(orl.images[index], thorough=False)[0] for index in (0, 1, 10, 11)])
 
 
 def test_sface_tells_people_apart_and_agrees_with_onnx_on_its_file(crops, networks):
