@@ -105,7 +105,14 @@ class Onnx(ImageOperation):
         except NetworkUnavailable:  # Running it will say why.
             return [Path(self.path).expanduser()]
 
+    def check(self) -> None:
+        """Refuse a graph that cannot run with these keys, before any image is loaded."""
+        self._embedder()
+
     def _transform(self, images: np.ndarray) -> np.ndarray:
+        return for_each(self._embedder(), images)
+
+    def _embedder(self) -> Callable[[np.ndarray], np.ndarray]:
         graph = self._graph()
         channels_last = self._is_channels_last(graph)
         if channels_last:
@@ -115,16 +122,21 @@ class Onnx(ImageOperation):
         size, levels = self._size(width, height), self._levels(depth, graph.input_type)
         network = _Network(graph, digest(graph.files), self.output)
 
-        def embedding(image: np.ndarray) -> np.ndarray:
+        def as_input(image: np.ndarray) -> np.ndarray:
             image = _in_channels(resized(image, size), levels.channels)
             image = (image - np.asarray(levels.mean)) * np.asarray(levels.scale)
-            image = image if channels_last else np.moveaxis(image, -1, 0)
-            row = _cached(network, image, network.run)
+            return image if channels_last else np.moveaxis(image, -1, 0)
+
+        def embedding(image: np.ndarray) -> np.ndarray:
+            row = _cached(network, as_input(image), network.run)
+            if not np.isfinite(row).all():
+                raise FacebenchError(
+                    f"{graph.path.name} gave NaN or infinity; check scale and mean"
+                )
             return _of_unit_length(row) if self.unit_length else row
 
-        rows = for_each(embedding, images)
-        _announce_once(network, size, rows.shape[1])
-        return rows
+        _try_once(network, size, as_input(np.zeros((1, 1, 3))).shape)
+        return embedding
 
     def _graph(self) -> Graph:
         return read_graph(Path(self.path).expanduser())
@@ -211,10 +223,7 @@ class _Network:
                     f"OpenCV cannot run {name} on {graph.input_type} input of shape "
                     f"{batch.shape}: {cause}"
                 ) from None
-        row = self._chosen(outputs, count).reshape(count, -1)[0].astype(np.float32)
-        if not np.isfinite(row).all():
-            raise FacebenchError(f"{name} gave NaN or infinity; check scale and mean")
-        return row
+        return self._chosen(outputs, count).reshape(count, -1)[0].astype(np.float32)
 
     def _chosen(self, outputs: dict[str, np.ndarray], count: int) -> np.ndarray:
         if self.output is None:
@@ -240,8 +249,9 @@ def _loaded(network: _Network) -> Any:
 
 
 @cache
-def _announce_once(network: _Network, size: Size, length: int) -> None:
-    """A length that the user does not expect gives a wrong output away."""
+def _try_once(network: _Network, size: Size, shape: tuple[int, ...]) -> None:
+    """And say how long the embedding is, which gives a wrong output away."""
+    length = len(network.run(np.zeros((1, *shape), np.float32)))
     name = network.graph.path.name
     log.info("%s turns a %dx%d image into %s features.", name, *size, f"{length:,}")
 

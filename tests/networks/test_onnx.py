@@ -122,6 +122,8 @@ def test_a_graph_runs_at_another_size_only_if_that_is_meant(path, images):
 def test_what_is_open_or_contradictory_is_refused(path, images, shape, keys, cause):
     with pytest.raises(fb.FacebenchError, match=cause):
         fb.Onnx(write(path, shape), **keys).transform(images)
+    with pytest.raises(fb.FacebenchError, match=cause):
+        fb.Onnx(path, **keys).check()
 
 
 @pytest.mark.parametrize("outputs", [["map", "flat"], ["norm", "flat"], ["flat", "norm"]])
@@ -207,6 +209,42 @@ def test_new_weights_alone_give_a_new_result_and_stop_a_saved_model(path, study)
     assert fb.run(config, out="after").error.item() == pytest.approx(0.8)  # chance, among five
     with pytest.raises(fb.FacebenchError, match=r"net\.data.*changed"):
         fb.load_model("model")
+
+
+def test_nan_is_refused(path, images):
+    write(path, nodes=[FLAT, make_node("Sqrt", ["flat"], ["root"])])
+    with pytest.raises(fb.FacebenchError, match="gave NaN"):
+        fb.Onnx(path, preset="insightface").transform(images)
+
+
+@pytest.mark.parametrize(("mean", "is_wrong"), [(125, False), (0, True)])
+def test_a_network_that_tells_nobody_apart_is_pointed_out(
+    path, write_faces, study, caplog, mean, is_wrong
+):
+    write(path, (1, 3, 12, 10), [FLAT, make_node("Sign", ["flat"], ["signs"])])
+    write_faces("clear", noise=5)
+    features = f"{{kind: onnx, path: '{path}', mean: {mean}, scale: 1}}"
+    config = study(model=f"{{features: {features}, classifier: nearest_mean}}")
+    fb.train(config, data="clear", out="model")
+    assert ("cannot tell the training people apart" in caplog.text) == is_wrong
+
+
+def test_a_model_moves_with_its_network(here, study, tmp_path_factory):
+    write(here / "network" / "net.onnx", (1, 3, 12, 10), [FLAT, PRODUCT], weights=np.eye(360))
+    features = "{kind: onnx, path: network/net.onnx, mean: 125, scale: 1}"
+    config = study(model=f"{{features: {features}, classifier: nearest_mean}}")
+    faces = fb.Folder("faces").load().images
+    expected = fb.train(config, out="model").scores(faces)
+    with np.load("model") as stored:
+        assert not any(here.name.encode() in bytes(stored[name]) for name in stored)
+
+    moved = tmp_path_factory.mktemp("moved")
+    for name in ("model", "network"):
+        (here / name).rename(moved / name)
+    assert_allclose(fb.load_model(moved / "model").scores(faces), expected)
+    (moved / "network" / "net.data").write_bytes(np.ones((360, 360), np.float32).tobytes())
+    with pytest.raises(fb.FacebenchError, match=r"net\.data.*changed"):
+        fb.load_model(moved / "model")
 
 
 def test_missing_or_cut_weights_are_named(path, images, weights):
