@@ -17,12 +17,10 @@ HEADING = """\
 ## Blur
 
 `benchmarks/blur.py` blurs 8-bit levels held as float64. Each ratio is the peer's time over ours, so
-above 1 facebench is faster. Both sides get one thread, and in the last column two. Ours includes
-checking the input and removing rounding noise, which the peers do not do. OpenCV wins on the
-smallest kernels, which it applies in one compiled pass where NumPy needs several. We go without a
-just-in-time compiler, since starting one would cost most commands more time than it saves.
+above 1 facebench is faster. Both sides get one thread. Ours is one FFT for every kernel, and
+includes checking the input and removing rounding noise, which the peers do not do.
 """
-HEADER = ["Images", "Blur", "facebench", "scipy.ndimage", "OpenCV", "OpenCV, two threads"]
+HEADER = ["Images", "Blur", "facebench", "scipy.ndimage", "OpenCV"]
 SHAPES = [(1000, 32, 32), (120, 112, 92), (16, 243, 320)]
 BLURS = {
     "defocus 2": Defocus(2),
@@ -53,19 +51,18 @@ def with_opencv(blur, images):
     return result
 
 
-def times(blur, images, peer, threads):
+def times(blur, images, peer):
     """Ours and the peer's."""
     np.testing.assert_allclose(peer(blur, images[:1]), blur.transform(images[:1]), atol=1e-6)
-    cv2.setNumThreads(threads)
-    with threadpool_limits(threads):
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
         ours = best_time(partial(blur.transform, images), repeats=5)
         return ours, best_time(partial(peer, blur, images), repeats=5, budget=0.15)
 
 
 def row(name, blur, images):
     n, height, width = images.shape
-    contests = [(with_scipy, 1), (with_opencv, 1), (with_opencv, 2)]
-    pairs = [times(blur, images, peer, threads) for peer, threads in contests]
+    pairs = [times(blur, images, peer) for peer in (with_scipy, with_opencv)]
     ratios = (f"{theirs / ours:.1f}x" for ours, theirs in pairs)
     return [f"{n} of {width}x{height}", name, duration(pairs[1][0]), *ratios]
 

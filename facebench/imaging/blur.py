@@ -83,6 +83,7 @@ class Turbulence(RandomOperation, Degradation):
 
     Along each axis, a pixel moves by a normal amount with a deviation of `warp` pixels. Pixels d
     apart move alike, with a correlation of about exp(-d² / 2 grain²). `sigma` is the blur's.
+    It is a simple stand-in, and not a physical model of the atmosphere.
     """
 
     pixel_lengths = ("warp", "grain", "sigma")
@@ -155,7 +156,7 @@ def line(length: float, angle: float) -> np.ndarray:
     """Each weight is max(0, 1 - distance to the stroke), as in MATLAB's `fspecial`.
 
     The distance is to the line through the centre at `angle` degrees counter-clockwise or, for a
-    pixel (length - 1) / 2 or more from the centre, to the nearer end point.
+    pixel (length - 1) / 2 or more from the centre, to the nearer end point. Octave's differs.
     """
     half = (max(length, 1) - 1) / 2
     turn = math.radians(angle % 180)

@@ -1,7 +1,6 @@
 """Resizing, cropping and moving an image."""
 
 import math
-from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -22,8 +21,6 @@ from facebench.imaging.operation import (
 )
 from facebench.parameters import Fraction, NonNegative, Size
 
-ROWS_AT_ONCE = 256  # so that a large photograph is never whole in floating point
-
 
 def resized(image: np.ndarray, size: Size) -> np.ndarray:
     """One grey or RGB image at `size` (width, height): bicubic, with the overshoot clipped."""
@@ -37,12 +34,6 @@ def bicubic(channel: np.ndarray, size: Size) -> np.ndarray:
     """Pillow's filter on floats, so that levels are not rounded."""
     picture = Image.fromarray(channel.astype(np.float32, copy=False))
     return np.asarray(picture.resize(size, Image.Resampling.BICUBIC))
-
-
-@lru_cache(maxsize=256)
-def resizing_matrix(length: int, to_length: int) -> np.ndarray:
-    """The filter's weights for a matrix product in float32: a column for each new pixel."""
-    return bicubic(np.eye(length, dtype=np.float32), (to_length, length))
 
 
 class Resize(ImageOperation):

@@ -28,6 +28,8 @@ class Lighting(RandomOperation, Degradation):
 
     y = g (1 + r t) x + b, with g ~ U(1 - gain, 1 + gain), r ~ U(0, ramp) and
     b ~ U(-offset, offset). t runs from -1 to 1 across the image in a uniformly random direction.
+
+    Pima and Aladjem say only that lighting was changed randomly. A gain of 0.5 is our reading.
     """
 
     def __init__(

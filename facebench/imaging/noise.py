@@ -39,6 +39,9 @@ class PhotonCounting(RandomOperation, Degradation):
 
     Draws counts y ~ Poisson(n_photons x / sum(x)) (Yeom 2012) and returns y sum(x) / n_photons,
     whose expectation is x. Nothing is clipped. The channels of a colour image share the photons.
+
+    Yeom classifies the raw counts. Scaling them back makes no difference to Pc-LDA, and keeps
+    them comparable with the training images for every other method.
     """
 
     def __init__(self, n_photons: Photons = 1e4, random_state: Seed = None) -> None:

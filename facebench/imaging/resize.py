@@ -1,7 +1,5 @@
 # forward
-from facebench.imaging.geometry import ROWS_AT_ONCE as ROWS_AT_ONCE
 from facebench.imaging.geometry import Crop as Crop
 from facebench.imaging.geometry import Resize as Resize
 from facebench.imaging.geometry import bicubic as bicubic
 from facebench.imaging.geometry import resized as resized
-from facebench.imaging.geometry import resizing_matrix as resizing_matrix
