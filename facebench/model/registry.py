@@ -22,7 +22,20 @@ def register(name: str, maker: Any = None, *, color: bool = False, batch: bool =
 
     `maker` is a scikit-learn estimator (a class or a configured instance), or a function
     `f(image, ...)` of one (height, width) array. Its parameters become config keys. With
-    `color`, the function gets (height, width, 3) RGB, and with `batch`, a stack of images.
+    `color`, the function gets (height, width, 3) RGB, whose channels are equal unless the data
+    is loaded with `color` or `align`. With `batch`, it gets a stack of images, and an image's
+    result must not depend on the others. What it prints in a worker goes to standard error.
+
+    An estimator is fitted to rows of floats and labels that are text.
+
+    - Scores come from `decision_function`, or else `predict_proba`, and the person that `predict`
+      gives always ranks first. With only `predict`, the measures that need scores are left blank.
+    - A `random_state` left at None is set from the study's seed and repeat. An `SVC` is set to give
+      a score for each person, and not for each pair of people.
+    - With augmentation, a `fit` that has a `groups` parameter is told which rows are copies of one
+      image, inside a `Pipeline` too. An estimator that cross-validates without that would see
+      copies on both sides, so use the config's `tune` for it instead.
+    - If it has a method `files()`, the paths that this gives count as part of it.
     """
     if not isinstance(name, str):
         raise FacebenchError('register needs a name first, as in @facebench.register("my_method")')

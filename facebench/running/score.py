@@ -127,7 +127,7 @@ class _FoldScorer:
         fits: dict[Hashable, _Fit] = self.workspace.latest("fits", owner, dict)
         if trial.model not in fits:
             make = partial(trainer_of, trial, self.images, self.folds[0], job.recipes, may_derive)
-            trainer = self.workspace.latest("trainer", (fold, job.recipes), make)
+            trainer = self.workspace.latest("trainer", (fold, *job.recipes), make)
             fits[trial.model] = self._fit(trial, trainer)
         return fits[trial.model]
 
