@@ -73,6 +73,9 @@ class Model:
         """The likeness to their best match that this share of strangers would exceed."""
         return self._judge.of_people.threshold(false_accept_rate, len(self.people))
 
+    def without_thresholds(self) -> "Model":
+        return replace(self, judge=None)
+
     def judged(self, images: Images) -> Judged:
         nothing = np.empty((0, len(self.people)))
         parts = [Judged(nothing, nothing), *map(self._judged, self.batches(images))]

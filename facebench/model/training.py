@@ -62,6 +62,9 @@ class Trainer:
         expert = self._fit_recipe(recipe)
         return Model(self.intake, (expert,), self._seen, tuned | expert.matcher.selected)
 
+    def with_thresholds(self, planned: Candidates | Ensemble, model: Model) -> Model:
+        return replace(model, judge=self.judge(planned, model))
+
     def judge(self, planned: Candidates | Ensemble, model: Model) -> Judge:
         """The thresholds for the `model` that `fit` made of `planned`."""
         choices = (
