@@ -10,7 +10,7 @@ model:
       Fisherfaces: {kind: fisherfaces}
       Eigenfaces: {kind: eigenfaces, n_components: c-1}
   classifier: {kind: nearest_mean, metric: cosine}
-measures: {ranks: [2, 5], false_accept_rate: 0.01}
+measures: {ranks: [2, 5], false_accept_rate: 0.02}
 tables:
   - {name: main, rows: features, value: [rank_1, rank_5, eer, verification_rate, open_set_rate]}
 figures:

@@ -12,6 +12,7 @@ from facebench.config.document import Node
 from facebench.errors import METHOD_ERRORS, FacebenchError, described, first_few, suggestion
 from facebench.model.registry import find_kind
 from facebench.model.steps import REQUIRED, Kind, Role, Step
+from facebench.networks.embed import Onnx
 from facebench.parameters import Count, checked, converted, declared_type
 
 AtLeastTwo = Annotated[Count, Field(ge=2)]
@@ -75,7 +76,7 @@ def read_step(node: Node, roles: Iterable[Role]) -> Step:
     given |= {key: value.absolute() for key, value in given.items() if isinstance(value, Path)}
     step = Step(kind, defaults | given)
     try:
-        _check_ranges(step.make())
+        _check(step.make())
     except METHOD_ERRORS as error:
         raise node.error(described(error)) from error
     return step
@@ -90,8 +91,11 @@ def read_steps(node: Node | None, roles: Iterable[Role]) -> tuple[Step, ...]:
     return (read_step(node, roles),)
 
 
-def _check_ranges(estimator: Any) -> None:
-    """scikit-learn's own estimators check their parameters as `fit` begins, before any data."""
+def _check(estimator: Any) -> None:
+    """Refuse now what could otherwise fail only after the images have loaded."""
+    if isinstance(estimator, Onnx):
+        estimator.check()
+    # scikit-learn's own estimators check their parameters as `fit` begins, before any data.
     if type(estimator).__module__.startswith("sklearn."):
         try:
             estimator.fit(None, None)

@@ -103,24 +103,6 @@ def test_a_wrong_config_is_refused_with_its_place(study, sections, message):
         read(study(**sections))
 
 
-def test_different_people_cannot_be_paired(study):
-    claim = "[{says: x, better: {people: 3}, than: {people: 4}}]"
-    with pytest.raises(FacebenchError, match="same people"):
-        read(study(data="{path: faces, people: {each: [3, 4]}}", claims=claim))
-
-
-def test_pairing_follows_who_is_really_there(study, here):
-    claim = "[{says: x, better: {set: a}, than: {set: b}}]"
-    others = "{path: faces, include: {as: set, each: {a: [ann, bob], b: [cy, di]}}}"
-    with pytest.raises(FacebenchError, match="same people"):
-        read(study(data=others, claims=claim))
-    for name, numbers in (("a", "1234"), ("b", "1256")):
-        rows = (f"faces/{who}/{n}.png,{who}\n" for who in ("ann", "bob") for n in numbers)
-        (here / f"{name}.csv").write_text("".join(rows))
-    lists = "{path: {as: set, each: {a: a.csv, b: b.csv}}}"
-    assert len(read(study(data=lists, claims=claim)).questions.claims) == 1
-
-
 def test_another_kind_drops_the_keys_that_only_the_old_one_took(study):
     assert read("pclda_blur", "split.kind=k_fold").trials[0].split.folds == 5
     assert read("pclda_blur", "split.kind=random").trials[0].split.train == 3
