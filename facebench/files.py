@@ -11,7 +11,6 @@ import platformdirs
 from filelock import FileLock, SoftFileLock, Timeout
 
 from facebench.digests import content_digest as content_digest
-from facebench.digests import digest as digest
 from facebench.errors import FacebenchError
 
 PathLike = str | Path

@@ -8,13 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from facebench.api.recording import (
-    ALWAYS_WRITTEN,
-    keep_results_on_other_data,
-    recording,
-    results_folder,
-    write_provenance,
-)
 from facebench.cache import caching
 from facebench.config.config import Config, ConfigLike, DataLike
 from facebench.config.overrides import Settings
@@ -24,9 +17,15 @@ from facebench.files import PathLike, user_path
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.report.render import render
 from facebench.results.folder import ResultsFolder
+from facebench.results.record import (
+    ALWAYS_WRITTEN,
+    keep_results_on_other_data,
+    recording,
+    results_folder,
+    write_provenance,
+)
 from facebench.results.saved import Saved
-from facebench.results.scores_file import FILE_NAME as SCORES
-from facebench.results.scores_file import failures_among, reading_scores
+from facebench.results.scores import SCORES, failures_among, reading_scores
 from facebench.running.engine import score_study
 from facebench.running.executors import OpenExecutor, choose_executor
 from facebench.running.photos import write_photos

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from facebench.digests import source_digest, versions
 from facebench.errors import FacebenchError, described
-from facebench.running.executors import ONE_THREAD, packed, score_packed
+from facebench.running.executors import ONE_THREAD, Reply, packed, score_packed
 from facebench.running.jobs import Job
 from facebench.running.score import Result, Workspace
 from facebench.study.datasets import Dataset
@@ -57,7 +57,7 @@ class Cluster:
     def finish(self, worker: Thread, done: Future) -> list[Result] | None:
         with _explained():
             try:
-                return done.result()
+                return done.result().received()
             except KilledWorker:
                 return None
 
@@ -100,7 +100,7 @@ def _unpacked(payload: bytes) -> _RemoteData:
     return _RemoteData(cloudpickle.loads(payload))
 
 
-def _score(payload: bytes, data: _RemoteData, code: dict[str, str]) -> list[Result]:
+def _score(payload: bytes, data: _RemoteData, code: dict[str, str]) -> Reply:
     _check_code(code)
     _use_one_thread()
     return score_packed(payload, data.dataset, data.workspace)

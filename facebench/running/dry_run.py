@@ -10,7 +10,7 @@ from facebench.methods.fisherfaces import Fisherfaces
 from facebench.model.recipe import Recipe
 from facebench.protocols.splits import Split
 from facebench.randomness import Draw
-from facebench.results.scores_file import SavedTrial, failures_among
+from facebench.results.scores import SavedTrial, failures_among
 from facebench.running.jobs import training_images
 from facebench.study.study import Study
 from facebench.study.trial import Data, Trial

@@ -1,8 +1,8 @@
 """Scoring a study: finished work comes from the cache, and the rest from an executor."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Generator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import fields, replace
 from functools import cache
@@ -11,8 +11,8 @@ from facebench.cache import OUTCOMES, is_caching
 from facebench.digests import digest
 from facebench.progress import progress
 from facebench.results.outcome import Arrays, Outcome
-from facebench.results.scores_file import ScoresWriter
-from facebench.running.executors import OpenExecutor, Work, results_of
+from facebench.results.scores import ScoresWriter
+from facebench.running.executors import OpenExecutor, Work, filtering_log, results_of
 from facebench.running.jobs import Job, jobs_of
 from facebench.running.score import Result
 from facebench.study.study import Study
@@ -98,7 +98,7 @@ def _computed(
     ]
     arrived: dict[tuple[int, int], dict[int, Result]] = defaultdict(dict)
     bar = progress(None, "Running", "test", sum(folds_due.values()))
-    with bar, closing(open_executor()) as executor:
+    with bar, filtering_log(_first_time_only()), closing(open_executor()) as executor:
         for part, results in results_of(work, executor):
             bar.update(len(part.tasks) * len(part.folds))
             for task, result in zip(part.tasks, results, strict=True):
@@ -107,6 +107,17 @@ def _computed(
                 folds_due[whose] -= len(part.folds)
                 if not folds_due[whose]:
                     yield *whose, _pooled(arrived.pop(whose))
+
+
+def _first_time_only() -> Callable[[logging.LogRecord], bool]:
+    """Each fold and each worker may have the same thing to say."""
+    said: Counter[str] = Counter()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        said[record.getMessage()] += 1
+        return said[record.getMessage()] == 1
+
+    return is_new
 
 
 def _pooled(parts: dict[int, Result]) -> Result:

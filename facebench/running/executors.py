@@ -1,5 +1,6 @@
 """Where jobs run: here, in local processes or on a cluster. `results_of` hands them out."""
 
+import logging
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ from facebench.errors import FacebenchError
 from facebench.running.jobs import Job
 from facebench.running.score import Result, Workspace, score
 from facebench.study.datasets import Dataset
+
+log = logging.getLogger("facebench")
 
 DIED = "its worker process died, perhaps for lack of memory"
 THREADED_PIXELS = 1 << 23  # On less data, BLAS threads cost more than they save.
@@ -134,10 +137,40 @@ def packed(job: Job) -> bytes:
         ) from None
 
 
-def score_packed(payload: bytes, dataset: Dataset, workspace: Workspace) -> list[Result]:
+class Reply(NamedTuple):
+    """What a worker sends back."""
+
+    results: list[Result]
+    messages: list[tuple[int, str]]  # that it logged, with their levels
+
+    def received(self) -> list[Result]:
+        """The results, once the messages are logged here, where the user sees them."""
+        for level, message in self.messages:
+            log.log(level, "%s", message)
+        return self.results
+
+
+def score_packed(payload: bytes, dataset: Dataset, workspace: Workspace) -> Reply:
     job, may_cache = cloudpickle.loads(payload)
-    with caching(may_cache):
-        return score(job, dataset, workspace)
+    messages, thread = [], threading.get_ident()
+
+    def divert(record: logging.LogRecord) -> bool:
+        if record.thread == thread:  # A cluster's worker may run other jobs in other threads.
+            messages.append((record.levelno, record.getMessage()))
+        return record.thread != thread
+
+    log.setLevel(logging.INFO)
+    with caching(may_cache), filtering_log(divert):
+        return Reply(score(job, dataset, workspace), messages)
+
+
+@contextmanager
+def filtering_log(may_pass: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.addFilter(may_pass)
+    try:
+        yield
+    finally:
+        log.removeFilter(may_pass)
 
 
 class _ThisProcess:
@@ -193,7 +226,7 @@ class _Processes:
 
     def finish(self, worker: int, done: Future) -> list[Result] | None:
         try:
-            return done.result()
+            return done.result().received()
         except BrokenProcessPool:
             self._pools.pop(worker).shutdown()
             return None
@@ -248,6 +281,6 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _score_in_worker(payload: bytes, key: int, new: list[tuple[int, Dataset]]) -> list[Result]:
+def _score_in_worker(payload: bytes, key: int, new: list[tuple[int, Dataset]]) -> Reply:
     _datasets.update(new)
     return score_packed(payload, _datasets[key], _workspace)

@@ -11,7 +11,7 @@ from facebench.model.comparing import learns
 from facebench.model.image_memory import STORE_BYTES
 from facebench.model.recipe import Recipe
 from facebench.model.training import family_of
-from facebench.results.measuring import shown_exhibits
+from facebench.results.tables import shown_exhibits
 from facebench.study.study import Study
 from facebench.study.trial import Trial
 

@@ -13,16 +13,16 @@ from facebench.config.config import Config
 from facebench.config.trials import read_conditions
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError, blaming_methods
-from facebench.imaging.color import grey
-from facebench.imaging.resize import resized
+from facebench.imaging.geometry import resized
+from facebench.imaging.operation import grey
 from facebench.model.image_sets import ImageSet
 from facebench.packing import pack
-from facebench.protocols.everything import Everything
 from facebench.protocols.folds import Fold
-from facebench.results.measuring import shown_exhibits
+from facebench.protocols.splits import Everything
 from facebench.results.outcome import Arrays, Outcome
 from facebench.results.saved import Saved
-from facebench.results.scores_file import SavedScores
+from facebench.results.scores import SavedScores
+from facebench.results.tables import shown_exhibits
 from facebench.running.exhibits import PICTURES
 from facebench.running.score import images_of
 from facebench.study.datasets import Datasets
@@ -49,24 +49,22 @@ def write_photos_again(
     saved: Saved, questions: Questions, scores: SavedScores, folder: Path
 ) -> None:
     """Find a saved study's images again, for a new figure that shows faces and needs no model."""
-    datasets, manifest = Datasets(), saved.manifest
-    checksums = {each.get("checksum") for each in manifest.get("data", ())}
+    datasets = Datasets()
 
     @cache
     def condition(sections: str) -> Condition:
         config = json.loads(sections)
-        # As `evaluate --data` is, for which format 1 recorded no split.
-        is_unsplit = not config["split"] or config["split"]["kind"] == Everything.__name__
+        is_unsplit = config["split"]["kind"] == Everything.__name__  # as `evaluate --data` is
         config["split"] = "listed" if is_unsplit else config["split"]
         (found,) = read_conditions(Config.open(config), Everything() if is_unsplit else None)
-        if isinstance(faces := datasets[found], Faces) and _checksum(faces, saved) not in checksums:
+        if isinstance(faces := datasets[found], Faces) and not saved.was_made_from(faces):
             raise FacebenchError("they have changed")
         return found
 
     try:
-        if len(manifest.get("trials", ())) != len(scores.trials):
+        if len(saved.trial_settings) != len(scores.trials):
             raise FacebenchError("manifest.json does not say where they are")
-        planned = ({name: trial[name] for name in _SECTIONS} for trial in manifest["trials"])
+        planned = ({name: trial[name] for name in _SECTIONS} for trial in saved.trial_settings)
         conditions = [condition(json.dumps(sections)) for sections in planned]
     except FacebenchError as error:
         raise FacebenchError(
@@ -80,13 +78,6 @@ def write_photos_again(
         if "vectors/images" in arrays and trial.labels == {k: v for k, v in labels.items() if v}
     }
     write_photos(Study(conditions, datasets, questions), scores, vectors, folder)
-
-
-def _checksum(faces: Faces, saved: Saved) -> str:
-    """As `saved` recorded it. Format 1, which has no data.json, knew no origins or metadata."""
-    if saved.data:
-        return faces.checksum
-    return Faces(faces.images, faces.labels, faces.names, faces.sides).checksum
 
 
 @dataclass

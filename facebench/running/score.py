@@ -7,7 +7,9 @@ from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from facebench.errors import METHOD_ERRORS, described
+from facebench.model.bystanders import without_bystanders
 from facebench.model.comparing import learns
+from facebench.model.expert import check_network
 from facebench.model.image_memory import ImageMemory
 from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
@@ -56,6 +58,7 @@ def trainer_of(
     trial: Trial, images: ImageSet, fold: Fold, recipes: Sequence[Recipe], may_derive: bool = False
 ) -> Trainer:
     """With `may_derive`, a leave-one-out model scores as usual, but may lack pixel components."""
+    images, fold = without_bystanders(images, fold)
     degraded = images.then(trial.degrade.of_training(images.faces))
     intake = Intake.of(degraded.at(fold.gallery), trial.degrade.scaled("all", images.faces))
     left_out = LeftOut.of(degraded, fold, recipes) if may_derive else None
@@ -106,7 +109,7 @@ class _FoldScorer:
         trial = task.trial
         model, train, gallery = self._remembered_fit(trial)
         outcome = self._tested(trial, model, probes)
-        if self._is_shown:
+        if self._is_first:
             exhibits = exhibits_of(model, gallery, probes, task.shows_vectors)
             outcome = replace(outcome, exhibits=exhibits)
         if trial.angle_to:
@@ -114,14 +117,14 @@ class _FoldScorer:
         return outcome
 
     @property
-    def _is_shown(self) -> bool:
-        """Figures show the first fold of the first repeat."""
+    def _is_first(self) -> bool:
+        """The first fold of the first repeat, which figures show and checks look at."""
         return self.job.repeat == self.number == 0
 
     def _remembered_fit(self, trial: Trial) -> _Fit:
         job = self.job
         # Figures and angles need a model's vectors in pixels.
-        may_derive = not self._is_shown and not trial.angle_to
+        may_derive = not self._is_first and not trial.angle_to
         fold = (job.training_set, job.repeat, self.number, may_derive)
         owner = fold if job.keeps_models else (fold, trial.model)
         fits: dict[Hashable, _Fit] = self.workspace.latest("fits", owner, dict)
@@ -134,6 +137,9 @@ class _FoldScorer:
     def _fit(self, trial: Trial, trainer: Trainer) -> _Fit:
         model = trainer.fit(trial.model)
         train, gallery = trainer.fitted_images
+        if self._is_first:
+            for expert in model.experts:
+                check_network(expert, trainer.images.at(trainer.fold.gallery))
         if trial.split.sets_threshold(self.images.faces, self.folds[0]):
             model = replace(model, judge=trainer.judge(trial.model, model))
         return _Fit(model, train, gallery)

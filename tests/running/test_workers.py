@@ -1,5 +1,6 @@
 """Real processes: local workers, a Dask cluster on loopback, and runs that are killed."""
 
+import logging
 import os
 import re
 import signal
@@ -82,6 +83,17 @@ def test_a_script_needs_no_main_guard_and_its_functions_reach_the_workers(study,
     assert (begun, n_test) == ("begun", "30"), done.stderr
     workers = set(re.findall(r"noise (\d+)", done.stderr))
     assert len(workers - {parent}) == 2
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_warning_from_any_process_is_said_once(study, cli, jobs):
+    @fb.register("wary")
+    def wary(image):
+        logging.getLogger("facebench").warning("Mind the gap.")
+        return image
+
+    config = study(degrade="{test: [gaussian_noise, wary]}", repeats=2)
+    assert cli("run", config, "-j", jobs).stderr.count("Mind the gap.") == 1
 
 
 def test_a_plugin_that_cannot_be_sent_is_explained(study):
@@ -243,3 +255,19 @@ def test_a_cluster_gives_the_same_bytes_though_it_loses_a_worker(run, cluster):
 
     cluster.run(pretend_to_be_older)
     assert "a worker has numpy 0.1" in run("--scheduler", address, "--no-cache").stderr
+
+
+def test_a_cluster_that_is_lost_is_explained(study, here, cluster):
+    (here / "slow.py").write_text(SLOW.replace('f"{os', f'f"{here}/{{os'))
+    line = [sys.executable, "-m", "facebench", "run", study(degrade="{test: slow}")]
+    line += ["--plugin", "slow.py", "--scheduler", cluster.scheduler.address]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            while run.poll() is None and not list(here.glob("*.busy")):
+                time.sleep(0.05)
+            os.kill(cluster.run_on_scheduler(os.getpid), signal.SIGKILL)
+            _, messages = run.communicate(timeout=90)
+        finally:
+            run.kill()
+    assert "the cluster lost its work" in messages
+    assert "Traceback" not in messages
