@@ -185,12 +185,9 @@ def _hdf5(path: Path) -> _Named:
             if key.startswith("#") or not isinstance(group.get(key, getlink=True), h5py.HardLink):
                 continue
             item, name = group[key], prefix + key
-            if "MATLAB_object_decode" in item.attrs or "MATLAB_empty" in item.attrs:
+            if {"MATLAB_object_decode", "MATLAB_empty", "MATLAB_sparse"} & set(item.attrs):
                 continue
-            if "MATLAB_sparse" in item.attrs:
-                dense = _dense(item, name)
-                yield name, dense.shape, dense
-            elif isinstance(item, h5py.Group):
+            if isinstance(item, h5py.Group):
                 yield from arrays_in(item, f"{name}.")
             elif getattr(item, "shape", None) is not None:  # An empty data set has none.
                 try:
@@ -225,14 +222,4 @@ def _dataset(item: Any, name: str, is_matlab: bool) -> np.ndarray:
         return cells
     if item.attrs.get("MATLAB_class") == b"char":
         return np.array(["".join(map(chr, row)) for row in values.reshape(len(values), -1)])
-    return values
-
-
-def _dense(group: Any, name: str) -> np.ndarray:
-    starts = group["jc"][()].astype(np.int64)
-    shape = int(group.attrs["MATLAB_sparse"]), len(starts) - 1
-    _check_size(name, shape)
-    values = np.zeros(shape)
-    if "data" in group:
-        values[group["ir"][()], np.repeat(np.arange(shape[1]), np.diff(starts))] = group["data"][()]
     return values

@@ -3,8 +3,11 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from facebench.data import people
 from facebench.data.archives import files_in
@@ -12,53 +15,70 @@ from facebench.data.files import File, disk_file, is_hidden, plain_text, selecte
 from facebench.data.formats.images import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES
 from facebench.data.inventory import Inventory, in_path_order, inventory_of, without_sides
 from facebench.data.labels import counted_labels, numeric_order
+from facebench.data.pipeline import Globs, ImageSource, check_one_way
 from facebench.errors import FacebenchError, first_few
+from facebench.parameters import Count
 
 # Beside people's folders, this file gives their labels and order: {"folder": "label", ...}.
 PEOPLE_FILE = "facebench-people.json"
 
-_MAGIC = (b"P2", b"P5", b"P6", b"\x89P", b"\xff\xd8", b"GI", b"BM", b"II", b"MM", b"RI")
 # Put aside by an added ending, as in 1.pgm.bad. The Yale B sets mark damaged images so.
 _PUT_ASIDE = re.compile(IMAGE_SUFFIX.pattern[:-1] + r"[._-][^/]+$|~$|\.(bak|tmp|orig)$", re.I)
 _AMBIENT = re.compile(r"(?:^|[/_ -])ambient\.\w+$", re.I)  # Yale B's frames with the flash off
 
 
-def find_in_folder(
-    path: Path,
-    pattern: str | None,
-    per_person: int | None,
-    include: Sequence[str],
-    exclude: Sequence[str],
-) -> Inventory:
-    everything = [disk_file(plain_text(path.name), path)] if is_image(path) else files_in(path)
-    files, skipped = _images_among(everything, path)
-    files = [files[kept] for kept in selected([file.name for file in files], include, exclude)]
-    paths = unwrapped([file.name for file in files])
-    folders = [posixpath.dirname(file.name) for file in files]
-    inner, sides = without_sides(paths)
-    listed = {} if pattern or per_person else _listed_people(everything)
-    metadata: dict[str, list[str]] = {}
-    if pattern:
-        labels, metadata = _by_pattern(paths, pattern)
-    elif per_person:
-        labels = _by_count(paths, per_person)
-    elif listed.keys() >= set(folders):
-        labels = [listed[folder] for folder in folders]
-    elif any("/" in each for each in inner):
-        tops = people.by_folder(inner, inner[0].split("/")[0] != paths[0].split("/")[0])
-        labels = [listed.get(folder, top) for folder, top in zip(folders, tops, strict=True)]
-    else:
-        wrapper = None if sides else posixpath.basename(folders[0])
-        labels = people.by_name(inner, wrapper, path.absolute().name)
-    inventory = inventory_of(files, labels, sides, metadata, list(listed.values()), skipped)
-    return inventory._replace(is_guessed=not (pattern or per_person or listed), is_own=bool(listed))
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"should be a regular expression, such as '^(.+)_' ({error})") from None
+    return pattern
+
+
+@dataclass(frozen=True)
+class Folder(ImageSource):
+    """A folder or archive, with a folder for each person or the person in each file name."""
+
+    path: Path
+    pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    include: Globs = ()
+    exclude: Globs = ()
+    per_person: Count | None = None
+
+    def _find(self) -> Inventory:
+        path, pattern, per_person = self.path.expanduser(), self.pattern, self.per_person
+        check_one_way("pattern", pattern, per_person)
+        everything = [disk_file(plain_text(path.name), path)] if is_image(path) else files_in(path)
+        files, skipped = _images_among(everything, path)
+        files = [
+            files[kept]
+            for kept in selected([file.name for file in files], self.include, self.exclude)
+        ]
+        paths = unwrapped([file.name for file in files])
+        folders = [posixpath.dirname(file.name) for file in files]
+        inner, sides = without_sides(paths)
+        listed = {} if pattern or per_person else _listed_people(everything)
+        metadata: dict[str, list[str]] = {}
+        if pattern:
+            labels, metadata = _by_pattern(paths, pattern)
+        elif per_person:
+            labels = _by_count(paths, per_person)
+        elif listed.keys() >= set(folders):
+            labels = [listed[folder] for folder in folders]
+        elif any("/" in each for each in inner):
+            tops = people.by_folder(inner, inner[0].split("/")[0] != paths[0].split("/")[0])
+            labels = [listed.get(folder, top) for folder, top in zip(folders, tops, strict=True)]
+        else:
+            wrapper = None if sides else posixpath.basename(folders[0])
+            labels = people.by_name(inner, wrapper, path.absolute().name)
+        inventory = inventory_of(files, labels, sides, metadata, list(listed.values()), skipped)
+        return inventory._replace(
+            is_guessed=not (pattern or per_person or listed), is_own=bool(listed)
+        )
 
 
 def is_image(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    start = _start(disk_file(path.name, path))
-    return bool(IMAGE_SUFFIX.search(path.name) or IMAGE_SIGNATURE.match(start))
+    return path.is_file() and _is_image(disk_file(path.name, path))
 
 
 def image_files(folder: str | Path) -> list[Path]:
@@ -101,25 +121,11 @@ def _by_count(paths: list[str], per_person: int) -> list[str]:
 
 def _images_among(files: list[File], path: Path) -> tuple[list[File], list[str]]:
     """The files that are meant to be faces, whole or not, and the names of the others."""
-    images: list[File] = []
-    stubs: list[File] = []
-    others: list[File] = []
     results = _results_folders(files)
-    for file in files:
-        if is_hidden(file.name) or file.name.startswith(results):
-            others.append(file)
-        elif IMAGE_SUFFIX.search(file.name) or IMAGE_SIGNATURE.match(start := _start(file)):
-            images.append(file)
-        else:
-            (stubs if _is_stub(start) else others).append(file)
-    # A file cut off within its signature is known by its neighbours, as subject01.happy is.
-    suffixes = {_suffix(image) for image in images} if stubs else set()
-    for stub in stubs:
-        (images if _suffix(stub) in suffixes else others).append(stub)
-    if 0 < len(no_faces := {file.name for file in images if _is_no_face(file.name)}) < len(images):
-        others += [file for file in images if file.name in no_faces]
-        images = [file for file in images if file.name not in no_faces]
-    skipped = sorted(file.name for file in others if not _is_people_file(file))
+    visible = (f for f in files if not is_hidden(f.name) and not f.name.startswith(results))
+    images = [file for file in visible if _is_image(file)]
+    images = [file for file in images if not _is_no_face(file.name)] or images
+    skipped = sorted({f.name for f in files if not _is_people_file(f)} - {f.name for f in images})
     if not images:
         raise FacebenchError(
             f"{path} holds no images" + (f", only {first_few(skipped, 4)}" if skipped else "")
@@ -142,20 +148,14 @@ def _is_no_face(name: str) -> bool:
     return bool((_AMBIENT if IMAGE_SUFFIX.search(name) else _PUT_ASIDE).search(name))
 
 
-def _start(file: File) -> bytes:
+def _is_image(file: File) -> bool:
+    if IMAGE_SUFFIX.search(file.name):
+        return True
     try:
         file.size()
     except OSError:  # a pipe, a socket, or a link to nothing
-        return b""
-    return file.read(SIGNATURE_BYTES)
-
-
-def _is_stub(start: bytes) -> bool:
-    return len(start) < SIGNATURE_BYTES and any(magic.startswith(start[:2]) for magic in _MAGIC)
-
-
-def _suffix(file: File) -> str:
-    return posixpath.splitext(file.name)[1]
+        return False
+    return bool(IMAGE_SIGNATURE.match(file.read(SIGNATURE_BYTES)))
 
 
 def _listed_people(files: list[File]) -> dict[str, str]:

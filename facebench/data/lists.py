@@ -2,15 +2,17 @@
 
 import logging
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facebench.data.files import disk_file, located, selected, unwrapped
 from facebench.data.inventory import Inventory, inventory_of
 from facebench.data.labels import SIDE_WORDS, as_sides, counted_labels, squashed
+from facebench.data.pipeline import Globs, ImageSource, check_one_way
 from facebench.data.table import Table, names_file, read_table
 from facebench.errors import FacebenchError, first_few
+from facebench.parameters import Count
 
 log = logging.getLogger("facebench")
 
@@ -33,46 +35,54 @@ _NEVER_LABELS = {
 _SAMPLE = 20  # rows
 
 
-def find_in_list(
-    path: Path,
-    choices: Mapping[str, str | None],
-    encoding: str,
-    per_person: int | None,
-    include: Sequence[str],
-    exclude: Sequence[str],
-) -> Inventory:
-    """`choices` gives the user's choice, if any, of the "path", "label" and "side" columns."""
-    names = {role: name for role, name in choices.items() if name}
-    table = read_table(path, encoding, HEADINGS | set(map(squashed, names.values())))
-    if not len(table.lines):
-        raise FacebenchError(f"{path} lists no images; each row needs a path and a label")
-    if table.header:
-        table.check_width()
-    roles = {role: table.named(f"{role}_column", name) for role, name in names.items()}
+@dataclass(frozen=True)
+class ImageList(ImageSource):
+    """A CSV list of image paths and labels, with optional sides and metadata."""
 
-    def free() -> list[int]:
-        return [column for column in table.texts if column not in roles.values()]
+    path: Path
+    path_column: str | None = None
+    label_column: str | None = None
+    side_column: str | None = None
+    encoding: str = "utf-8-sig"
+    include: Globs = ()
+    exclude: Globs = ()
+    per_person: Count | None = None
 
-    if "path" not in roles:
-        roles["path"] = _path_column(table, free())
-    if choices["side"] is None and (sides := _side_columns(table, free())):
-        roles["side"] = _only(table, "side", sides)
-    if "label" not in roles and per_person is None:
-        roles["label"] = label_column(table, free(), "data.label_column")
+    def _find(self) -> Inventory:
+        check_one_way("label_column", self.label_column, self.per_person)
+        table, roles = self._table()
+        paths = [posixpath.normpath(cell.replace("\\", "/")) for cell in table.texts[roles["path"]]]
+        kept = selected(paths, self.include, self.exclude)
+        texts = {column: cells[kept] for column, cells in table.texts.items()}
+        table = replace(table, lines=table.lines[kept], texts=texts)
+        places = _places(table, table.filled(roles["path"], "path"))
+        files = [disk_file(paths[row], place) for row, place in zip(kept, places, strict=True)]
+        if self.per_person:
+            counted = counted_labels(len(paths), self.per_person)
+            labels = [counted[row] for row in kept]
+        else:
+            labels = labels_in(table, roles["label"])
+        sides = _sides(table, roles["side"]) if "side" in roles else None
+        return inventory_of(files, labels, sides, metadata_in(table, _free(table, roles)))
 
-    paths = [posixpath.normpath(cell.replace("\\", "/")) for cell in table.texts[roles["path"]]]
-    kept, count = selected(paths, include, exclude), len(paths)
-    texts = {column: cells[kept] for column, cells in table.texts.items()}
-    table = replace(table, lines=table.lines[kept], texts=texts)
-    places = _places(table, table.filled(roles["path"], "path"))
-    files = [disk_file(paths[row], place) for row, place in zip(kept, places, strict=True)]
-    if per_person:
-        counted = counted_labels(count, per_person)
-        labels = [counted[row] for row in kept]
-    else:
-        labels = labels_in(table, roles["label"])
-    sides_given = _sides(table, roles["side"]) if "side" in roles else None
-    return inventory_of(files, labels, sides_given, metadata_in(table, free()))
+    def _table(self) -> tuple[Table, dict[str, int]]:
+        """The list, and its column for each role: as chosen, by heading, or by what it holds."""
+        keys = {"path": self.path_column, "label": self.label_column, "side": self.side_column}
+        names = {role: name for role, name in keys.items() if name}
+        headings = HEADINGS | set(map(squashed, names.values()))
+        table = read_table(self.path.expanduser(), self.encoding, headings)
+        if not len(table.lines):
+            raise FacebenchError(f"{self.path} lists no images; each row needs a path and a label")
+        if table.header:
+            table.check_width()
+        roles = {role: table.named(f"{role}_column", name) for role, name in names.items()}
+        if "path" not in roles:
+            roles["path"] = _path_column(table, _free(table, roles))
+        if self.side_column is None and (sides := _side_columns(table, _free(table, roles))):
+            roles["side"] = _only(table, "side", sides)
+        if "label" not in roles and self.per_person is None:
+            roles["label"] = label_column(table, _free(table, roles), "data.label_column")
+        return table, roles
 
 
 def label_columns(table: Table, columns: Sequence[int], unheaded: Iterable[int]) -> list[int]:
@@ -113,6 +123,10 @@ def metadata_in(table: Table, columns: Iterable[int]) -> dict[str, list[str]]:
         if column in table.header or not table.header:
             metadata[key] = [" ".join(cell.split()) for cell in table.texts[column]]
     return metadata
+
+
+def _free(table: Table, roles: dict[str, int]) -> list[int]:
+    return [column for column in table.texts if column not in roles.values()]
 
 
 def _only(table: Table, role: str, columns: list[int]) -> int:

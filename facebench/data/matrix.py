@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,10 +24,11 @@ from facebench.data.labels import (
     squashed,
     words_in,
 )
+from facebench.data.pipeline import ImageSource, Source, check_one_way
 from facebench.data.table import NUMBER, Table, names_file, read_table
 from facebench.data.unfolding import Order, check_unstriped, counting_axis, unfolded
 from facebench.errors import FacebenchError, first_few, suggestion
-from facebench.parameters import Size
+from facebench.parameters import Count, Size
 
 _IMAGES = (
     *("fea", "images", "x", "faces", "data", "arr0", "embeddings", "features", "vectors"),
@@ -39,15 +41,6 @@ _LABELS = (
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _FEWEST_PIXELS = 16
 _LONG_ROW = 256  # An image one pixel thick, and so long, is really a flat row.
-
-
-class Choices(NamedTuple):
-    """What the user says of a file."""
-
-    images: str | None
-    labels: str | None
-    per_person: int | None
-    encoding: str
 
 
 class _Rows(NamedTuple):
@@ -66,34 +59,60 @@ class _Part(NamedTuple):
     others: dict[str, str]  # their keys, by the heading that they would have as metadata
 
 
-def find_in_matrix(
-    path: Path, choices: Choices, shape: Size | None, order: Order | None
-) -> Inventory:
-    values, labels, columns, subject = _read(path, choices, are_images=True)
-    if values.dtype == object:
-        images = [_as_images(cell[None], shape, subject)[0] for cell in values]
-    elif values.ndim == 2 or values[0].size == max(values.shape[1:]) >= _LONG_ROW:
-        custom: Order = "columns" if path.suffix.lower() == ".mat" else "rows"
-        images = list(unfolded(values.reshape(len(values), -1), shape, order, custom, subject))
-    else:
-        stack = _as_images(values, shape, subject)
-        check_unstriped(stack, subject)
-        images = list(stack)
-    pictures = [Stored(image, 255 if image.dtype == np.uint8 else None) for image in images]
-    if values.dtype == np.uint8 and values.max() == 1:  # black and white, as logical arrays are
-        pictures = [Stored(image) for image in images]
-    return Inventory(_listing(labels, columns), pictures).take(by_person(labels))
+@dataclass(frozen=True)
+class Matrix(ImageSource):
+    """Images and their labels in a MATLAB, NumPy or HDF5 file, or a CSV table of pixels."""
+
+    path: Path
+    images: str | None = None
+    labels: str | None = None
+    shape: Size | None = None
+    order: Order | None = None
+    per_person: Count | None = None
+    encoding: str = "utf-8-sig"
+
+    def _find(self) -> Inventory:
+        values, labels, columns, subject = _read(self, are_images=True)
+        if values.dtype == object:
+            images = [_as_images(cell[None], self.shape, subject)[0] for cell in values]
+        elif values.ndim == 2 or values[0].size == max(values.shape[1:]) >= _LONG_ROW:
+            custom: Order = "columns" if self.path.suffix.lower() == ".mat" else "rows"
+            images = list(
+                unfolded(values.reshape(len(values), -1), self.shape, self.order, custom, subject)
+            )
+        else:
+            stack = _as_images(values, self.shape, subject)
+            check_unstriped(stack, subject)
+            images = list(stack)
+        pictures = [Stored(image, 255 if image.dtype == np.uint8 else None) for image in images]
+        if values.dtype == np.uint8 and values.max() == 1:  # black and white, as logical arrays are
+            pictures = [Stored(image) for image in images]
+        return Inventory(_listing(labels, columns), pictures).take(by_person(labels))
 
 
-def find_vectors(path: Path, choices: Choices) -> Inventory:
-    values, labels, columns, subject = _read(path, choices, are_images=False)
-    if values.dtype == object or sum(length > 1 for length in values.shape[1:]) > 1:
-        raise FacebenchError(f"{subject} should have one row of numbers for each image")
-    rows = values.reshape(len(values), -1)
-    vectors = Faces(
-        rows * 1 if rows.dtype == bool else rows, **_listing(labels, columns).arguments()
-    )
-    return Inventory(vectors, range(len(rows))).take(by_person(labels))
+@dataclass(frozen=True)
+class Vectors(Source):
+    """Features made elsewhere, such as embeddings, in the files of `matrix`. Never altered."""
+
+    path: Path
+    images: str | None = None
+    labels: str | None = None
+    per_person: Count | None = None
+    encoding: str = "utf-8-sig"
+
+    def _find(self) -> Inventory:
+        values, labels, columns, subject = _read(self, are_images=False)
+        if values.dtype == object or sum(length > 1 for length in values.shape[1:]) > 1:
+            raise FacebenchError(f"{subject} should have one row of numbers for each image")
+        rows = values.reshape(len(values), -1)
+        vectors = Faces(
+            rows * 1 if rows.dtype == bool else rows, **_listing(labels, columns).arguments()
+        )
+        return Inventory(vectors, range(len(rows))).take(by_person(labels))
+
+    def _read(self, inventory: Inventory) -> Faces:
+        assert isinstance(inventory.listing, Faces)
+        return inventory.listing
 
 
 def holds_numbers(path: Path) -> bool:
@@ -121,14 +140,16 @@ def _listing(labels: list[str], columns: dict[str, list[str]]) -> Listing:
     return Listing(labels, names, sides, metadata)
 
 
-def _read(path: Path, choices: Choices, are_images: bool) -> _Rows:
+def _read(source: Matrix | Vectors, are_images: bool) -> _Rows:
+    check_one_way("labels", source.labels, source.per_person)
+    path = source.path.expanduser()
     if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return _table_rows(path, choices)
-    arrays, is_labelled = arrays_in(path), choices.per_person is None
-    parts = _parts(arrays, choices.images, choices.labels, is_labelled)
-    if len(parts) > 1 and not is_labelled:
+        return _table_rows(path, source)
+    arrays = arrays_in(path)
+    parts = _parts(arrays, source)
+    if len(parts) > 1 and source.per_person:
         raise FacebenchError(f"per_person cannot match the people on the sides of {path}")
-    first, *rest = each = [_read_part(arrays, p, choices.per_person, are_images) for p in parts]
+    first, *rest = each = [_read_part(arrays, p, source.per_person, are_images) for p in parts]
     if not rest:
         return first
     if odd := [rows for rows in rest if rows.values.shape[1:] != first.values.shape[1:]]:
@@ -140,43 +161,43 @@ def _read(path: Path, choices: Choices, are_images: bool) -> _Rows:
     return _Rows(np.concatenate([rows.values for rows in each]), labels, columns, first.subject)
 
 
-def _table_rows(path: Path, choices: Choices) -> _Rows:
+def _table_rows(path: Path, source: Matrix | Vectors) -> _Rows:
     """A row for each image. Its label is in the row, or in the same row of another table."""
-    headings = lists.HEADINGS | {squashed(choices.labels or "label")}
-    sample = read_table(path, choices.encoding, headings, peek=True)
+    headings = lists.HEADINGS | {squashed(source.labels or "label")}
+    sample = read_table(path, source.encoding, headings, peek=True)
     if not (numeric := _numeric_columns(sample)):
         raise FacebenchError(f"{path} holds no rows of numbers")
-    beside = path.parent / (choices.labels or "labels.csv")
-    if choices.per_person or (choices.labels and beside.is_file()):
+    beside = path.parent / (source.labels or "labels.csv")
+    if source.per_person or (source.labels and beside.is_file()):
         candidates = []
-    elif choices.labels:
-        candidates = [sample.named("labels", choices.labels)]
+    elif source.labels:
+        candidates = [sample.named("labels", source.labels)]
     else:
         candidates = lists.label_columns(sample, list(sample.texts), _unlike(sample, numeric))
-    if not (candidates or choices.per_person or (beside.is_file() and beside != path)):
+    if not (candidates or source.per_person or (beside.is_file() and beside != path)):
         raise FacebenchError(
             sample.undecided("labels", "data.labels", sorted({numeric[0], numeric[-1]}))
             + ", or to a file of labels. If the rows come person by person, set data.per_person"
         )
     if not (features := _features(sample, [c for c in numeric if c not in candidates])):
         raise FacebenchError(f"{path} has no columns of numbers beside its labels")
-    table = read_table(path, choices.encoding, headings, features)
+    table = read_table(path, source.encoding, headings, features)
     table.check_width()
     values = table.numbers
     for cells in table.texts.values():
         if _SUMMARY.fullmatch(cells[-1]) and cells[-1] not in cells[:-1]:
             raise FacebenchError(f"{path}, line {table.lines[-1]} sums up the others; remove it")
-    if choices.per_person:
-        labels = counted_labels(len(values), choices.per_person)
+    if source.per_person:
+        labels = counted_labels(len(values), source.per_person)
         return _Rows(values, labels, lists.metadata_in(table, table.texts), str(path))
     if not candidates:
-        table = read_table(beside, choices.encoding, headings)
+        table = read_table(beside, source.encoding, headings)
         if len(table.lines) != len(values):
             raise FacebenchError(
                 f"{path} has {len(values)} rows, but {beside} has {len(table.lines)}"
             )
         candidates = [column for column in table.texts if _may_be_labels(table, column)]
-    is_chosen = choices.labels and table.path == path
+    is_chosen = source.labels and table.path == path
     column = candidates[0] if is_chosen else lists.label_column(table, candidates, "data.labels")
     labels = lists.labels_in(table, column)
     if all(_is_whole(label) and not label.isdigit() for label in set(labels)):  # saved as floats
@@ -231,29 +252,26 @@ def _features(sample: Table, numeric: list[int]) -> list[int]:
     return numbered
 
 
-def _parts(
-    arrays: ArrayFile, images: str | None, labels: str | None, is_labelled: bool
-) -> list[_Part]:
-    """`images` and `labels` are the user's choices, if any."""
+def _parts(arrays: ArrayFile, source: Matrix | Vectors) -> list[_Part]:
+    """A part for each side that the arrays' names give, as trainX does. Else one for the file."""
     if arrays.path.suffix.lower() == ".npy":
-        return [_npy_part(arrays, labels and labels.removesuffix(".npy"), is_labelled)]
-    by_side: dict[str | None, dict[str, str]] = {}
+        return [_npy_part(arrays, source)]
+    by_side: dict[str | None, dict[str, str]] = {None: {}}
     for key in arrays.shapes:
         side, rest = _side_and_rest(key.rpartition(".")[2])
         side = side or _side_and_rest(key.rpartition(".")[0])[0]  # as in train.X
         by_side.setdefault(side, {}).setdefault(rest, key)
-    sided = {side: keys for side, keys in by_side.items() if side and _usual(_IMAGES, keys, arrays)}
-    unsided = by_side.get(None, {})
-    if sided and images is None and labels is None and not _usual(_IMAGES, unsided, arrays):
-        sides = [side for side in SIDES if side in sided]
-        return [_part(arrays, side, sided[side], None, None, is_labelled) for side in sides]
-    if images is not None and (side := _side_and_rest(images)[0]) in sided:
-        return [_part(arrays, None, sided[side], images, labels, is_labelled)]
-    keys = unsided | {squashed(key): key for key in arrays.shapes if key not in unsided.values()}
-    part = _part(arrays, None, keys, images, labels, is_labelled)
-    if images is None:
-        _check_none_dropped(arrays, part)
-    return [part._replace(others={key: key for key in part.others.values()})]
+    sides = [side for side in SIDES if _usual(_IMAGES, by_side.get(side, {}), arrays)]
+    if sides and not (source.images or source.labels or _usual(_IMAGES, by_side[None], arrays)):
+        return [_part(arrays, side, by_side[side], source) for side in sides]
+    if source.images and (side := _side_and_rest(source.images)[0]) in sides:
+        return [_part(arrays, None, by_side[side], source)]
+    keys = {squashed(key.rpartition(".")[2]): key for key in reversed(arrays.shapes)}
+    part = _part(arrays, None, keys, source)
+    others = {key: key for key in arrays.shapes if key not in (part.images, part.labels)}
+    if source.images is None:
+        _check_none_dropped(arrays, part.images, list(others))
+    return [part._replace(others=others)]
 
 
 def _side_and_rest(key: str) -> tuple[str | None, str]:
@@ -263,48 +281,42 @@ def _side_and_rest(key: str) -> tuple[str | None, str]:
     return None, squashed(key)
 
 
-def _check_none_dropped(arrays: ArrayFile, part: _Part) -> None:
+def _check_none_dropped(arrays: ArrayFile, taken: str, others: list[str]) -> None:
     """Refuse a file with further images and labels, whose names do not give their side."""
-    own = arrays.shapes[part.images]
-    shapes = {key: arrays.shapes[key] for key in part.others.values()}
+    own, shapes = arrays.shapes[taken], {key: arrays.shapes[key] for key in others}
     for images, shape in shapes.items():
         is_alike = _is_matrix(shape) and (shape[1:] == own[1:] or shape[:-1] == own[:-1])
         for labels, other in shapes.items():
             if is_alike and labels != images and other and max(other) in (shape[0], shape[-1]):
                 raise FacebenchError(
-                    f"{arrays.path} holds {images} and {labels} beside {part.images}. If they are "
+                    f"{arrays.path} holds {images} and {labels} beside {taken}. If they are "
                     "two sides, name the arrays X_train, y_train, X_test and y_test; to take one "
                     "side, set data.images and data.labels"
                 )
 
 
 def _part(
-    arrays: ArrayFile,
-    side: str | None,
-    keys: dict[str, str],
-    images: str | None,
-    labels: str | None,
-    is_labelled: bool,
+    arrays: ArrayFile, side: str | None, keys: dict[str, str], source: Matrix | Vectors
 ) -> _Part:
     matrices = [key for key in keys.values() if _is_matrix(arrays.shapes[key])]
-    usual_images = _usual(_IMAGES, keys, arrays) or (matrices[0] if len(matrices) == 1 else None)
-    images = _chosen(arrays, "images", images or usual_images)
-    if is_labelled:
-        labels = _chosen(arrays, "labels", labels or _usual(_LABELS, keys, arrays), images)
+    usual = _usual(_IMAGES, keys, arrays) or (matrices[0] if len(matrices) == 1 else None)
+    images, labels = _chosen(arrays, "images", source.images or usual), None
+    if not source.per_person:
+        labels = _chosen(arrays, "labels", source.labels or _usual(_LABELS, keys, arrays), images)
     others = {heading: key for heading, key in keys.items() if key not in (images, labels)}
-    return _Part(side, images, labels if is_labelled else None, others)
+    return _Part(side, images, labels, others)
 
 
-def _npy_part(arrays: ArrayFile, labels: str | None, is_labelled: bool) -> _Part:
+def _npy_part(arrays: ArrayFile, source: Matrix | Vectors) -> _Part:
     """The labels of faces.npy are in, say, faces_target.npy, and those of X.npy in y.npy."""
-    images = arrays.path.stem
-    if is_labelled and labels is None:
-        own = set(words_in(images))
-        words = {key: set(words_in(key)) for key in arrays.shapes}
-        shared = {k: len(own & w) for k, w in words.items() if set() < w - own <= set(_LABELS)}
-        best = [key for key, count in shared.items() if count == max(shared.values())]
-        labels = best[0] if len(best) == 1 else None
-    labels = _chosen(arrays, "labels", labels, images) if is_labelled else None
+    images, own = arrays.path.stem, set(words_in(arrays.path.stem))
+    if source.per_person:
+        return _Part(None, images, None, {})
+    words = {key: set(words_in(key)) for key in arrays.shapes}
+    shared = {key: len(own & w) for key, w in words.items() if set() < w - own <= set(_LABELS)}
+    best = [key for key, count in shared.items() if count == max(shared.values())]
+    labels = source.labels or (best[0] if len(best) == 1 else None)
+    labels = _chosen(arrays, "labels", labels and labels.removesuffix(".npy"), images)
     return _Part(None, images, labels, {})
 
 

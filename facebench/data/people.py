@@ -262,7 +262,8 @@ def _advice(others: dict[str, list[str]]) -> str:
 
 
 def _shown(labels: Iterable[str]) -> str:
-    return first_few(sorted(set(labels), key=numeric_order), 3)
+    distinct = set(labels)
+    return first_few(sorted(distinct, key=numeric_order), 3)
 
 
 def _most_alike(faces: Faces) -> np.ndarray:

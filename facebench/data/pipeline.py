@@ -3,8 +3,10 @@
 import logging
 import re
 from dataclasses import dataclass, field, fields, replace
+from typing import Annotated
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from facebench.data.criteria import Derivations, with_derived
 from facebench.data.faces import Faces, Keep, Listing
@@ -21,6 +23,10 @@ from facebench.parameters import Count, Positive, Size, checked
 log = logging.getLogger("facebench")
 
 _MISSING = re.compile(r"nan|inf|null|#?n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+
+Globs = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+]
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,11 @@ class ImageSource(Source):
         if inventory.is_guessed:
             check_against_faces(faces)
         return faces
+
+
+def check_one_way(key: str, value: str | None, per_person: int | None) -> None:
+    if value is not None and per_person is not None:
+        raise FacebenchError(f"{key} and per_person both say who is who; remove one")
 
 
 def _check_none_missing(images: Listing) -> None:

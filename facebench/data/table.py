@@ -284,8 +284,8 @@ def _are_data(columns: list[np.ndarray], header: dict[int, str]) -> np.ndarray:
         is_data &= np.any([columns[c].astype(object) != header[c] for c in words[:3]], axis=0)
     if columns[0].dtype == object:
         for row in np.flatnonzero(columns[0].astype("U1") == "#"):
-            cells = [str(column[row]) for column in columns]
-            is_data[row] &= not _is_comment([cell for cell in cells if cell not in ("", "nan")])
+            texts = (str(column[row]) for column in columns)
+            is_data[row] &= not _is_comment([text for text in texts if text not in ("", "nan")])
     return is_data
 
 

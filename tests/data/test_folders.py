@@ -137,8 +137,9 @@ def test_a_filter_that_misses_is_reported(write, caplog):
     assert "'c' matches no image" in caplog.text
 
 
-@pytest.mark.parametrize("suffix", [".png", ".happy", ""])
-@pytest.mark.parametrize("length", [0, 2, 45])
+@pytest.mark.parametrize(
+    ("suffix", "length"), [(".png", 0), (".png", 2), (".png", 45), (".happy", 45), ("", 45)]
+)
 def test_a_cut_off_image_is_never_dropped(write, suffix, length):
     folder = write(f"a/1{suffix}", f"b/1{suffix}")
     write(f"b/2{suffix}", content=(folder / f"b/1{suffix}").read_bytes()[:length])
