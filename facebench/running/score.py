@@ -141,7 +141,7 @@ class _FoldScorer:
             for expert in model.experts:
                 check_network(expert, trainer.images.at(trainer.fold.gallery))
         if trial.split.sets_threshold(self.images.faces, self.folds[0]):
-            model = replace(model, judge=trainer.judge(trial.model, model))
+            model = trainer.with_thresholds(trial.model, model)
         return _Fit(model, train, gallery)
 
     def _tested(self, trial: Trial, model: Model, probes: ImageSet) -> Outcome:
