@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.utils import Tags
 
-from facebench.methods.classifier import Classifier
+from facebench.methods.base import Classifier
 from facebench.methods.distances import in_blocks, reciprocal_or_zero, squared_lengths
 from facebench.methods.scatter import EPSILON
 from facebench.parameters import Positive

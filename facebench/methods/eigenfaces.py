@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from facebench.errors import FacebenchError
-from facebench.methods.projection import Components, Projection, canonical
+from facebench.methods.base import Components, Projection, canonical, checked_unlabelled
 from facebench.methods.scatter import Scatter
-from facebench.methods.validation import checked_unlabelled
 
 
 class Eigenfaces(Projection):

@@ -8,10 +8,9 @@ from scipy.linalg.lapack import dpotrf
 from sklearn.utils import Tags
 
 from facebench.errors import FacebenchError, first_few
+from facebench.methods.base import Components, Projection, canonical, checked_training
 from facebench.methods.discriminants import CROWDED, discriminants
-from facebench.methods.projection import Components, Projection, canonical
 from facebench.methods.scatter import Scatter, within_class
-from facebench.methods.validation import checked_training
 from facebench.parameters import Count
 
 

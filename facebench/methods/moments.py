@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator
 
-from facebench.methods.validation import checked_unlabelled
+from facebench.methods.base import checked_unlabelled
 
 Batches = Iterable[tuple[np.ndarray, np.ndarray]]  # rows, and the number of each row's person
 

@@ -7,14 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from facebench.methods.chi_square import ROUGH, chi_squares, chosen_chi_squares, totals
-from facebench.methods.classifier import Classifier
+from facebench.methods.base import Classifier
 from facebench.methods.distances import (
+    ROUGH,
+    chi_squares,
+    chosen_chi_squares,
     cosines,
     in_blocks,
     reciprocal_or_zero,
     squared_distances,
     squared_lengths,
+    totals,
 )
 from facebench.methods.scatter import class_averages
 

@@ -7,12 +7,11 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.utils import Tags
 
+from facebench.methods.base import Components, Projection, canonical, checked_training
 from facebench.methods.discriminants import discriminants, discriminants_of_scatters
 from facebench.methods.distances import reciprocal_or_zero
 from facebench.methods.moments import Batches, Moments, checked_batches
-from facebench.methods.projection import Components, Projection, canonical
 from facebench.methods.scatter import Scatter
-from facebench.methods.validation import checked_training
 from facebench.parameters import Positive
 
 Photons = Annotated[Positive, Field(ge=1e-30, le=1e30)]

@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from facebench.errors import FacebenchError
-from facebench.methods.classifier import Classifier
+from facebench.methods.base import Classifier
 from facebench.methods.distances import in_blocks, squared_distances, squared_lengths
 from facebench.methods.scatter import mean_row
 from facebench.parameters import Positive

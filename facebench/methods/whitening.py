@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 
 from facebench.errors import FacebenchError
+from facebench.methods.base import checked_rows, checked_training
 from facebench.methods.moments import Batches, Moments, checked_batches
-from facebench.methods.validation import checked_rows, checked_training
 from facebench.parameters import Positive
 
 MAX_FEATURES = 5000

@@ -14,9 +14,9 @@ from facebench.report.tables import (
     finding_in,
     measures_table,
     p_value,
-    reason,
     paragraph,
     pivots,
+    reason,
     rows_of,
 )
 from facebench.results.saved import Saved

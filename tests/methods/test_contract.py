@@ -16,10 +16,9 @@ from sklearn.utils.estimator_checks import check_estimator
 import facebench.methods
 from facebench.errors import FacebenchError
 from facebench.imaging.photometric import UnitSum
-from facebench.methods.classifier import Classifier
+from facebench.methods.base import Classifier, Projection
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.nearest import NearestMean
-from facebench.methods.projection import Projection
 from facebench.methods.whitening import Whitening
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")

@@ -9,9 +9,8 @@ from sklearn.base import clone
 
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.fisherfaces import Fisherfaces
+from facebench.methods.leave_one_out import PcldaFolds, Span
 from facebench.methods.pclda import PhotonCountingLDA
-from facebench.methods.pclda_folds import PcldaFolds
-from facebench.methods.span import Span
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from facebench.errors import FacebenchError
-from facebench.methods import chi_square, distances, nearest
 from facebench.methods.nearest import NearestMean, NearestNeighbor
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -13,9 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 LITERAL = {
     "euclidean": lambda x, r: -np.linalg.norm(x - r),
     "cosine": lambda x, r: x @ r / (np.linalg.norm(x) * np.linalg.norm(r) or 1),
-    "chi_square": lambda x, r: (
-        -sum((a - b) ** 2 / (a + b) for a, b in zip(x, r, strict=True) if a + b)
-    ),
+    "chi_square": lambda x, r: -np.sum((x - r) ** 2 / np.where(x + r, x + r, 1)),
 }
 each_metric = pytest.mark.parametrize("metric", LITERAL)
 each_rule = pytest.mark.parametrize("kind", [NearestMean, NearestNeighbor])
@@ -41,8 +38,7 @@ def test_scores_match_the_formulas(metric, sizes, bins, seed):
 
 
 @pytest.mark.parametrize("scale", [1e-80, 1, 1e80])
-def test_chi_square_tells_apart_neighbours_that_float32_cannot(scale, monkeypatch):
-    monkeypatch.setattr(chi_square, "CACHED_BYTES", 96)
+def test_chi_square_tells_apart_neighbours_that_float32_cannot(scale):
     X, y, probes = histograms((2, 3, 2))
     X, y = X.repeat(4, axis=0), y.repeat(4)
     X *= 1 + 1e-7 * np.random.default_rng(0).normal(size=X.shape)
@@ -60,14 +56,18 @@ def test_means_follow_the_order_of_classes():
 
 @each_rule
 @each_metric
-def test_blocks_do_not_change_scores(kind, metric, monkeypatch):
-    X, y, probes = histograms()
-    fitted = kind(metric).fit(X, y)
-    whole = fitted.class_scores(probes)
-    monkeypatch.setattr(distances, "BLOCK", 10)
-    monkeypatch.setattr(nearest, "CACHED", 12)
-    monkeypatch.setattr(chi_square, "CACHED_BYTES", 96)
-    assert_allclose(fitted.class_scores(probes), whole, atol=1e-12)
+@pytest.mark.parametrize(("people", "count", "bins"), [(1100, 4000, 2), (3, 40, 70_000)])
+def test_large_sets_match_the_formulas(kind, metric, people, count, bins):
+    """Either the scores or the rows outgrow the blocks in which they are worked out."""
+    generator = np.random.default_rng(0)
+    X, probes = generator.random((4 * people, bins)), generator.random((count, bins))
+    fitted, step = kind(metric).fit(X, np.arange(len(X)) % people), count // 5
+    score, groups = LITERAL[metric], [X[person::people] for person in (0, 1, people - 1)]
+    groups = [
+        group.mean(axis=0, keepdims=True) if kind is NearestMean else group for group in groups
+    ]
+    expected = [[max(score(x, row) for row in group) for group in groups] for x in probes[::-step]]
+    assert_allclose(fitted.class_scores(probes)[::-step, [0, 1, -1]], expected, atol=1e-9)
 
 
 @each_rule
@@ -78,8 +78,7 @@ def test_small_distances_between_long_vectors_are_exact(kind):
 
 @pytest.mark.parametrize("features", [2, 200])
 @pytest.mark.parametrize("is_sorted", [True, False])
-def test_short_and_long_rows_keep_small_distances(features, is_sorted, monkeypatch):
-    monkeypatch.setattr(nearest, "CACHED", 12)  # The people are then taken in two parts.
+def test_short_and_long_rows_keep_small_distances(features, is_sorted):
     generator = np.random.default_rng(0)
     X = generator.normal(size=(60, features)) + 1e9 * (np.arange(60) % 2)[:, None]
     y = np.arange(60) // 3 if is_sorted else np.arange(60) % 20

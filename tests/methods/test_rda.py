@@ -11,10 +11,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.neighbors import NearestCentroid
 
 from facebench.errors import FacebenchError
-from facebench.methods import rda_holdout, rda_statistics
 from facebench.methods.rda import RDA, RDACV
-from facebench.methods.rda_covariances import Covariances
-from facebench.methods.rda_downdates import full_distances, in_batches, quick_bounds
+from facebench.methods.rda import holdout as rda_holdout
+from facebench.methods.rda import statistics as rda_statistics
+from facebench.methods.rda.covariances import Covariances
+from facebench.methods.rda.downdates import full_distances, in_batches, quick_bounds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -264,16 +265,17 @@ def test_the_last_corner_is_the_nearest_mean():
     assert predicted.tolist() == NearestCentroid().fit(X, y).predict(X).tolist()
 
 
-def test_ties_go_to_the_largest_pooling_then_the_largest_shrinkage(monkeypatch):
-    X, y = sample([5, 5], 2)
-    errors, statistics = (
-        np.array([3, 1, 1, 2, 1, 1, 1, 1, np.inf]),
-        rda_statistics.class_statistics(X, y)[0],
-    )
-    monkeypatch.setattr("facebench.methods.rda.held_out_errors", lambda *_: (errors, statistics))
-    model = RDACV(pooling=(0.5, 0.9, 0.1), shrinkage=(1, 0.3, 0.2)).fit(X, y)
-    assert (model.pooling_, model.shrinkage_) == (0.9, 0.3)
-    np.testing.assert_array_equal(model.class_scores(X), RDA(0.9, 0.3).fit(X, y).class_scores(X))
+def test_ties_go_to_the_largest_pooling_then_the_largest_shrinkage():
+    pooling, shrinkage, order_mattered = (0.2, 1, 0.001), (1, 0.01, 0.3), False
+    for seed in range(40):
+        X, y = np.random.default_rng(seed).normal(size=(10, 2)), np.arange(10) % 2
+        model = RDACV(pooling, shrinkage).fit(X, y)
+        fewest = np.argwhere(model.loo_errors_ == model.loo_errors_.min())
+        tied = [(pooling[row], shrinkage[column]) for row, column in fewest]
+        assert (model.pooling_, model.shrinkage_) == max(tied)
+        assert model.class_scores(X).tolist() == RDA(*max(tied)).fit(X, y).class_scores(X).tolist()
+        order_mattered |= max(tied) != max(tied, key=lambda setting: setting[::-1])
+    assert order_mattered
 
 
 @pytest.mark.parametrize(

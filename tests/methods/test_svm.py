@@ -34,9 +34,8 @@ def test_matches_scikit_learn(kernel, sizes, seed, C, gamma):
 
 
 @each_kernel
-@pytest.mark.parametrize("sizes", [(3, 2, 5, 1, 4, 2, 3), (15, 2, 3), (10, 10)])
-def test_sets_too_large_for_one_kernel_matrix_give_the_same_machines(kernel, sizes, monkeypatch):
-    monkeypatch.setattr(svm, "KERNEL_ROWS", 12)
+@pytest.mark.parametrize("sizes", [(700, 400, 900, 1, 600, 200, 300), (3001, 2, 3), (1501, 1500)])
+def test_sets_too_large_for_one_kernel_matrix_give_the_same_machines(kernel, sizes):
     assert_same_as_svc(sizes, kernel=kernel)
 
 

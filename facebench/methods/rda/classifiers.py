@@ -1,4 +1,4 @@
-"""Regularised discriminant analysis (Friedman, 1989), as Pima and Aladjem (2004) apply it."""
+"""RDA at one setting, and RDACV, which chooses the setting by leave-one-out."""
 
 from itertools import product
 from typing import Annotated, Self
@@ -9,10 +9,10 @@ from pydantic import Field
 from scipy.special import log_softmax
 
 from facebench.errors import FacebenchError
-from facebench.methods.classifier import Classifier
-from facebench.methods.rda_covariances import Covariances, Setting
-from facebench.methods.rda_holdout import held_out_errors
-from facebench.methods.rda_statistics import Statistics, class_statistics
+from facebench.methods.base import Classifier
+from facebench.methods.rda.covariances import Covariances, Setting
+from facebench.methods.rda.holdout import held_out_errors
+from facebench.methods.rda.statistics import Statistics, class_statistics
 from facebench.parameters import Fraction, Positive
 
 GridAxis = Annotated[tuple[Fraction, ...], Field(min_length=1, max_length=101)]

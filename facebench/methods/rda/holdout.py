@@ -1,21 +1,25 @@
 """Exact held-out error counts for RDA, over a whole grid.
 
 Only the winning class matters, so each distance is worked out no further than is needed to know
-it: first bounds for all, then the contenders in full, and a refit for whatever rounding leaves in
-doubt. Steps are numbered as in docs/rda.md. Shapes: q settings, t groups of g rows.
+it: first bounds for all, and then the contenders in full.
+
+13. Refit. If the winner is still within rounding of a tie, or step 10 does not rule out a singular
+    matrix, the model is fitted again without the group. So it is for a very large group.
+
+The counts are thus those of a refit for every group. Shapes: q settings, t groups of g rows.
 """
 
 import numpy as np
 
-from facebench.methods.rda_covariances import Covariances, Setting
-from facebench.methods.rda_downdates import (
+from facebench.methods.rda.covariances import Covariances, Setting
+from facebench.methods.rda.downdates import (
     LARGEST_DOWNDATE,
     Groups,
     full_distances,
     in_batches,
     quick_bounds,
 )
-from facebench.methods.rda_statistics import CHUNK, Statistics, class_statistics, slices
+from facebench.methods.rda.statistics import CHUNK, Statistics, class_statistics, slices
 
 FEW_CLASSES = 64
 

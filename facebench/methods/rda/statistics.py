@@ -1,6 +1,13 @@
 """What RDA keeps of its training rows, whatever the pooling and shrinkage.
 
-Steps are numbered as in docs/rda.md. Shapes: n rows, c classes, p features, s = min(n, p) axes.
+1. Span. If n < p, a QR factorisation rewrites the centred rows on n orthonormal axes, so no p x p
+   matrix is formed. Every scatter is zero outside them.
+2. Pooled scatter. Rotate to the eigenvectors of S, which becomes diag(e).
+3. Class scatters. Write S_k = f_k I + R_k'R_k, where f_k is the least eigenvalue of S_k, and R_k
+   has min(n_k, s) - 1 rows. For a small class f_k = 0, and R_k is its deviations with the
+   redundant one folded into the others.
+
+Shapes: n rows, c classes, p features, s = min(n, p) axes.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,39 @@
 """RDA's distances for rows that are held out, found from the fit to all the rows.
 
-Steps are numbered as in docs/rda.md. Shapes: c classes, q settings, s axes, t groups of g rows.
+A group is g rows of class j. Their deviations from its mean are d_i, with the mean d. The other
+symbols are those of covariances.py, and a star marks a value without the group.
+
+9.  What the scatters lose. With tau = sqrt(n_j / (n_j - g)), both S_j and S lose V'V, and the mean
+    of class j moves away from the group:
+
+        v_i = d_i + (tau - 1) d          the rows of V
+        z_i = d_i + (tau^2 - 1) d        row i less the new mean of class j
+
+    For any other class, z_i = d_i + mean_j - mean_k as before.
+10. The held-out matrix. Counts and priors lose g, and traces lose trace(V'V). So
+
+        M_k* = M_k - beta V'V - delta I
+        beta = a + b,  delta = shrinkage trace(V'V) / p                for k = j
+        beta = a,      delta = shrinkage pooling trace(V'V) / p        otherwise
+
+    Every eigenvalue of M_k* is at least m = a e* + b f_k* + r_k - delta. Here e* = min(e) (1 - h),
+    where h, the group's leverage, is the largest eigenvalue of V S^-1 V'; e* is 0 if S is singular.
+    f_j* follows from S_j in the same way, and the other f_k do not change.
+11. Downdate. Take out one v at a time. By the Sherman-Morrison formula, with the pivot
+    pi = 1 - beta v'M^-1 v, each form u'M^-1 w gains beta (u'M^-1 v) (v'M^-1 w) / pi, and ln |M|
+    gains ln pi. Only forms are touched, never vectors of length s.
+12. Bound, then verify. The term delta I alone gives each class and group a diagonal of its own,
+    which would rule out step 6. So first leave it out, and let N = M_k - beta V'V give the distance
+    E, with the quadratic part Q. With eps = delta / m, N / (1 + eps) <= M_k* <= N, and therefore
+
+        E - s eps  <=  D_k  <=  E + Q eps
+
+    The bounds are widened to allow for rounding. A row is right if its own class's upper bound is
+    below every other lower bound, and wrong if some other upper bound is below its own lower bound.
+    That settles most rows. For the rest, the classes that could still win go through step 7 or 8,
+    and then step 11, with the true ridge r_k - delta.
+
+Shapes: c classes, q settings, s axes, t groups of g rows.
 """
 
 from collections.abc import Iterator
@@ -9,8 +42,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facebench.methods.rda_covariances import Covariances, Forms, blend
-from facebench.methods.rda_statistics import Statistics, slices
+from facebench.methods.rda.covariances import Covariances, Forms, blend
+from facebench.methods.rda.statistics import Statistics, slices
 
 ROUNDING = 1e-15  # error in a matrix, relative to its trace
 QUICK_ROUNDING = 1e-13  # least error in a quick form, relative to its terms; generous

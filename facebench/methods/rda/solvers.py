@@ -1,17 +1,36 @@
 """Two ways to take products under the inverses of RDA's matrices M = a S + b R'R + level I.
 
-A solver serves k classes at q settings. Its vectors lie along the s axes, where S is diagonal, and
-come in t sets of g. Steps are numbered as in docs/rda.md.
+`LowRank` serves small classes. Write Delta for the diagonal part of M.
 
-It is made from the class means (k, s), the diagonal of a S (q, s), b (q,), each class's R (k, r, s)
-and the levels (k, q).
+5. Inverse. By Woodbury's identity, with the small matrix K = I + b R Delta^-1 R' = LL',
+
+       M^-1 = Delta^-1 - F'F        F = sqrt(b) L^-1 R Delta^-1        ln |M| = ln |Delta| + ln |K|
+
+6. Quick forms. Multiplied out, a form is a sum of terms that each pair something of the class with
+   something of the row. A few matrix products give it for all classes and rows.
+7. Precise forms. Step 6 subtracts, and can lose digits. For a chosen class and vectors U, factorise
+
+       [ sqrt(b) Delta^-1/2 R'    Delta^-1/2 U' ]  =  Q [ T1  T2 ]
+       [           I                   0        ]       [ 0   T3 ]
+
+   Then K = T1'T1, and U M^-1 U' = T3'T3, a sum of squares. Each U may have its own ridge.
+   Prediction uses step 6, and this step where six digits or more would cancel.
+
+`Rotated` serves large classes, as Friedman does.
+
+8. Rotation. The eigenvectors of pooling S + (1 - pooling) S_k make M diagonal for every shrinkage
+   and every ridge, so its forms are weighted sums of products.
+
+A solver serves k classes at q settings. It is made from the class means (k, s), the diagonal of
+a S (q, s), b (q,), each class's R (k, r, s) and the levels (k, q). Its vectors lie along the s
+axes, where S is diagonal, and come in t sets of g.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from facebench.methods.rda_statistics import slices
+from facebench.methods.rda.statistics import slices
 
 
 class Products(NamedTuple):

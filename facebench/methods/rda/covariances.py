@@ -1,7 +1,22 @@
 """RDA's class covariances at a few settings, and the distances under them.
 
-A *setting* is a pooling and a shrinkage. Steps are numbered as in docs/rda.md. Shapes: c classes,
-q settings, p features, s axes, t sets of vectors.
+A *setting* is a pooling and a shrinkage.
+
+4. Diagonal plus low rank. With z = x - mean_k,
+
+       a   = (1 - shrinkage) pooling
+       b   = (1 - shrinkage) (1 - pooling)
+       W_k = (1 - pooling) n_k + pooling n
+       r_k = shrinkage [(1 - pooling) trace(S_k) + pooling trace(S)] / p        the ridge
+       M_k = W_k Sigma_k = a S + b S_k + r_k I = Delta_k + b R_k'R_k
+       Delta_k = diag(a e + b f_k + r_k)
+       D_k = W_k z' M_k^-1 z + ln |M_k| - p ln W_k - 2 ln prior_k
+
+   A *form* is a product u' M_k^-1 w. Outside the span M_k is r_k I, which adds (p - s) ln r_k to
+   ln |M_k|, and |z outside|^2 / r_k to the form. When b = 0, M_k is diagonal. A rough count of
+   multiplications chooses which of the two solvers finds a class's forms.
+
+Shapes: c classes, q settings, p features, s axes, t sets of vectors.
 """
 
 from collections.abc import Sequence
@@ -10,8 +25,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facebench.methods.rda_solvers import LowRank, Products, Rotated
-from facebench.methods.rda_statistics import Statistics, slices
+from facebench.methods.rda.solvers import LowRank, Products, Rotated
+from facebench.methods.rda.statistics import Statistics, slices
 
 Setting = tuple[float, float]
 
