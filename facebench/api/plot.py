@@ -7,8 +7,7 @@ from facebench.errors import FacebenchError, first_few
 from facebench.files import PathLike, user_path
 from facebench.report.render import render
 from facebench.results.folder import ResultsFolder
-from facebench.results.saved import DRAWN_FROM, Saved
-from facebench.results.saved_scope import scores_of
+from facebench.results.saved import DRAWN_FROM, Saved, scores_of
 
 if TYPE_CHECKING:
     from facebench.config.config import ConfigLike
@@ -41,10 +40,10 @@ def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:
 def _revised(saved: Saved, config: "ConfigLike", staging: Path) -> Saved:
     # These import scikit-learn, which would make a plain redraw a second slower.
     from facebench.report.revision import remove_unshown_faces, revise
-    from facebench.running.retaking_photographs import retake_photographs
+    from facebench.running.photos import write_photos_again
 
     if questions := revise(saved, config, staging):
         with scores_of(saved) as scores:
-            retake_photographs(saved, questions, scores, staging)
+            write_photos_again(saved, questions, scores, staging)
     remove_unshown_faces(staging)
     return Saved(staging)

@@ -13,8 +13,7 @@ from facebench.report.html import page
 from facebench.report.latex import latex
 from facebench.report.plans import ChartPlan, PicturePlan, Undrawable, omissions, plan
 from facebench.report.tables import TextTable, markdown, measures_table, pivots
-from facebench.results.saved import Saved
-from facebench.results.tables import csv_text
+from facebench.results.saved import Saved, csv_text
 from facebench.study.layout import FigureSpec, Layout
 from facebench.study.tables import COLUMN_INCHES
 

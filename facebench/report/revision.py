@@ -12,10 +12,9 @@ from facebench.config.document import node_of
 from facebench.config.questions import read_questions
 from facebench.packing import pack
 from facebench.report.plans import exhibits_for
-from facebench.results.measuring import write_measures
 from facebench.results.outcome import Arrays
-from facebench.results.saved import DRAWN_FROM, Saved, write_layout
-from facebench.results.saved_scope import SavedScope, scores_of
+from facebench.results.saved import DRAWN_FROM, Saved, SavedScope, scores_of, write_layout
+from facebench.results.tables import write_measures
 from facebench.study.columns import AT_FALSE_ACCEPT_RATE
 from facebench.study.layout import (
     CURVES,

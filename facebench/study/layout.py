@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from facebench.parameters import Number
 from facebench.study.columns import FileStem, Names, listed
 from facebench.study.tables import TableSpec
 
-FORMAT = 2
+FORMAT = 3
 CURVES = ("cmc", "roc", "det", "open_set")
 # These show people, so they are kept apart, and named photo-*.
 PHOTOGRAPHS = ("gallery", "probes", "vectors", "mistakes")
@@ -93,18 +93,6 @@ class Layout:
     @property
     def sweeps(self) -> list[str]:
         return [column for column in self.columns if column not in self.by]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _upgraded(cls, stored: Any) -> Any:
-        """In format 1, empty text asked for the default."""
-        if stored.get("format") != 1:
-            return stored
-        figures = [
-            {key: value for key, value in dict(figure).items() if value != ""}
-            for figure in stored.get("figures", ())
-        ]
-        return stored | {"figures": figures}
 
 
 def matches(labels: Mapping[str, str], selection: Selection, strictly: bool = False) -> bool:

@@ -41,3 +41,20 @@ def test_the_report_in_a_browser(awkward, program):
             " {textContent: 'window.ran = true'}))"
         )
         assert page.evaluate("window.ran") is None
+
+
+def test_a_report_holds_no_private_path(study, cli, here):
+    cli("run", study(), "--data", here / "faces", "--out", "run")
+    cli("train", study(), "--data", here / "faces", "--out", here / "model")
+    cli(
+        "evaluate",
+        here / "model",
+        "--data",
+        here / "faces",
+        "--keep-duplicates",
+        "--out",
+        "evaluated",
+    )
+    for folder in ("run", "evaluated"):
+        page = (here / folder / "report.html").read_text(encoding="utf-8")
+        assert "<h2>Config</h2>" in page and here.name not in page

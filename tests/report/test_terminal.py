@@ -1,3 +1,4 @@
+import html
 import re
 import subprocess
 import sys
@@ -61,6 +62,29 @@ def test_means_show_no_counts_or_selected_values(run, faces):
     repeated = shown(run(model=model, repeats=2))
     for word in ("Tested", "Correct", "Pooling"):
         assert word in each and word not in averaged + repeated
+
+
+def test_a_rate_that_the_data_cannot_resolve_is_blank_and_says_why(run, faces, drawn):
+    rate, data = "verification_rate", {"path": str(faces), "people": {"each": [3, 12]}}
+    claim = {"says": "few", "measure": rate, "where": {"people": 3}, "between": [0, 1]}
+    out = run(
+        data=data,
+        model=NEAREST,
+        repeats=1,
+        figures={"kind": "bars", "x": "people", "y": rate, "formats": "png"},
+        tables={"name": "t", "value": ["error", rate], "spread": "none", "best": "none"},
+        claims=claim,
+    )
+    (reason,) = pd.read_csv(out / "claims.csv").reason
+    text, page = " ".join(shown(out).split()), (out / "report.html").read_text(encoding="utf-8")
+    assert f"inconclusive few not measured; {reason}" in text and "p (Holm)" not in text
+    assert f"Not tested: {reason}" in html.unescape(page) and "is blank where" in page
+    rows = (out / "tables/t.md").read_text(encoding="utf-8").splitlines()[2:4]
+    assert [bool(row.split("|")[3].strip()) for row in rows] == [False, True]
+    assert len(drawn(out).axes[0].collections[0].get_paths()) == 1
+
+    assert fb.plot(out, {"measures": {"false_accept_rate": 1e-5}, "claims": []}) == []
+    assert "Figure 'bars' is not drawn: no case" in shown(out)
 
 
 def test_equal_rates_print_alike():
