@@ -51,6 +51,7 @@ def chart(spec: FigureSpec, plan: ChartPlan) -> Canvas:
 class _Chart:
     def __init__(self, spec: FigureSpec, plan: ChartPlan) -> None:
         self.spec, self.plan = spec, plan
+        self._bar_width = 0.8 / len(plan.looks)
         self.cells = [(measure, panel) for measure in plan.measures for panel in plan.panels]
         is_grid = len(plan.measures) > 1 and 1 < len(plan.panels) <= 6
         across = len(plan.panels) if is_grid else side_by_side(len(self.cells))
@@ -66,8 +67,10 @@ class _Chart:
             if first := index % len(self.plan.panels):
                 axis.sharey(axes[index - first])
             for name, rows in panel.series.items():
-                if rows := [row for row in rows if is_number(row.get(measure, ""))]:
-                    handles[name] = draw(axis, panel, name, rows, _with_interval(rows, measure))
+                if known := [row for row in rows if is_number(row.get(measure, ""))]:
+                    handles[name] = draw(axis, panel, name, known, _with_interval(known, measure))
+                if kind == "bars" and is_measure(measure):
+                    self._mark_blanks(axis, panel, name, rows, measure)
         for index, axis in enumerate(axes):
             self._scale_x(axis, self.cells[index][1])
             self._scale_y(axis, self.cells[index][0])
@@ -76,10 +79,21 @@ class _Chart:
         self.canvas.add_legend(legend, self.plan.legend_title)
         return self.canvas
 
+    def _bar_places(self, panel: Panel, name: str, rows: list[Row]) -> np.ndarray:
+        ticks = np.array([panel.ticks.index(row.get(panel.x, "")) for row in rows])
+        return ticks + (list(self.plan.looks).index(name) + 0.5) * self._bar_width - 0.4
+
+    def _mark_blanks(
+        self, axis: Axes, panel: Panel, name: str, rows: list[Row], measure: str
+    ) -> None:
+        """A missing bar would pass for a rate of zero."""
+        style: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "bottom", "size": "small"}
+        for x in self._bar_places(panel, name, rows)[np.isnan(_numbers(rows, measure))]:
+            axis.text(x, 0.02, "n/a", transform=axis.get_xaxis_transform(), **style)
+
     def _bars(self, axis: Axes, panel: Panel, name: str, rows: list[Row], y: np.ndarray) -> Any:
-        number, width = self.plan.looks[name], 0.8 / len(self.plan.looks)
-        x = np.array([panel.ticks.index(row.get(panel.x, "")) for row in rows])
-        x = x + (list(self.plan.looks).index(name) + 0.5) * width - 0.4
+        number, width = self.plan.looks[name], self._bar_width
+        x = self._bar_places(panel, name, rows)
         # One collection draws many times faster than a rectangle for each bar.
         corners = np.stack(
             [x[:, None] + 0.46 * width * np.array([-1, -1, 1, 1]), np.outer(y[0], [0, 1, 1, 0])], -1

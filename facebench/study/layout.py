@@ -94,6 +94,12 @@ class Layout:
     def sweeps(self) -> list[str]:
         return [column for column in self.columns if column not in self.by]
 
+    @property
+    def asked(self) -> set[str]:
+        """The measures and selected values that any table or figure shows."""
+        drawn = (name for figure in self.figures for name in figure.y)
+        return {*self.shown, *drawn, *(name for table in self.tables for name in table.value)}
+
 
 def matches(labels: Mapping[str, str], selection: Selection, strictly: bool = False) -> bool:
     """Unless `strictly`, a trial whose branch lacks a column matches any label of it."""

@@ -78,10 +78,12 @@ def test_a_rate_that_the_data_cannot_resolve_is_blank_and_says_why(run, faces, d
     (reason,) = pd.read_csv(out / "claims.csv").reason
     text, page = " ".join(shown(out).split()), (out / "report.html").read_text(encoding="utf-8")
     assert f"inconclusive few not measured; {reason}" in text and "p (Holm)" not in text
-    assert f"Not tested: {reason}" in html.unescape(page) and "is blank where" in page
+    assert f"Not tested: {reason}" in html.unescape(page)
     rows = (out / "tables/t.md").read_text(encoding="utf-8").splitlines()[2:4]
     assert [bool(row.split("|")[3].strip()) for row in rows] == [False, True]
-    assert len(drawn(out).axes[0].collections[0].get_paths()) == 1
+    (axis,) = drawn(out).axes
+    assert len(axis.collections[0].get_paths()) == 1
+    assert [(text.get_text(), text.get_position()[0]) for text in axis.texts] == [("n/a", 0)]
 
     assert fb.plot(out, {"measures": {"false_accept_rate": 1e-5}, "claims": []}) == []
     assert "Figure 'bars' is not drawn: no case" in shown(out)
