@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from facebench.analysis.tally import Tally
-from facebench.analysis.thresholds import Impostors, equal_error_point
+from facebench.analysis.thresholds import Impostors, equal_error_factors, equal_error_point
 
 
 @dataclass(frozen=True)
@@ -121,11 +121,14 @@ class Scores:
 
     def equal_error(self) -> Tally:
         """Where the ROC curve, its points joined by straight lines, has FAR = FRR."""
-        threshold, part = equal_error_point(np.sort(self._genuine), self._impostors)
+        ascending = np.sort(self._genuine)
+        threshold, part = equal_error_point(ascending, self._impostors)
         genuine = (self._genuine > threshold) + part * (self._genuine == threshold)
         anyone = _count(self._closed > threshold) + part * _count(self._closed == threshold)
         false_accepts = (anyone - genuine) / (len(self.enrolled) - 1)
-        return Tally.rate(self._per_person((1 - genuine + false_accepts) / 2), self.tested)
+        errors = np.array([1 - genuine, false_accepts])
+        luck = np.array(equal_error_factors(ascending, self._impostors, threshold)) @ errors
+        return Tally.rate(self._per_person(luck), self.tested).moved_to(errors.mean())
 
     def false_accepts(self, accepted: np.ndarray) -> Tally:
         """Strangers' images that are `accepted` as someone else.

@@ -182,11 +182,15 @@ def _with_repeats(over_people: Variance, tally: Tally) -> Variance:
 
 
 def _added(parts: Sequence[Variance]) -> Variance:
-    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
+    """The sum of independent variances.
+
+    Student's quantile is nearly linear in 1 / freedom, so this averages the parts' quantiles, as
+    Cochran and Cox do. Satterthwaite's rule is too bold when a part rests on three repeats.
+    """
     values = [part.value + 1e-100 for part in parts]  # Parts that are all zero count alike.
     total = sum(values)
-    inverse = sum((v / total) ** 2 / part.freedom for v, part in zip(values, parts, strict=True))
-    return Variance(total, 1 / inverse)
+    inverse = sum(value / part.freedom for value, part in zip(values, parts, strict=True))
+    return Variance(total, total / inverse)
 
 
 def _jackknife(tally: Tally) -> np.ndarray:
@@ -225,17 +229,18 @@ def _effective_decisions(tally: Tally, variance: Variance) -> np.ndarray:
 
 
 def _plausible_rates(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
-    """The rates from which an interval reaches down and up. Only pairs have two.
+    """The rates from which an interval reaches down and up.
 
-    A few hard people make most of the errors among pairs, and a list that happens to lack them
-    shows no sign of it. So the rate may as well be that with one more person, whose pairs are
-    decided by chance.
+    A few hard people make most of the errors. If those who weigh most happen to be easy, nothing
+    in the data shows it. So the rate may as well be that with one more such person, who is right
+    only half of the time. In naming, that person weighs only the excess over an equal share:
+    with equal numbers of probes, Wilson's interval needs no help.
     """
     rate = np.clip(tally.value / tally.top, 0, 1)
+    weight = 1 / _effective_people(tally.weights)
     if not tally.is_of_pairs:
-        return rate, rate
-    people = _effective_people(tally.weights)
-    with_one_more = (people * rate + 0.5) / (people + 1)
+        weight -= 1 / np.count_nonzero(tally.tested)
+    with_one_more = (rate + weight / 2) / (1 + weight)
     return np.minimum(rate, with_one_more), np.maximum(rate, with_one_more)
 
 

@@ -1,13 +1,18 @@
 """Verification measures from a list of compared pairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from facebench.analysis.tally import Tally
-from facebench.analysis.thresholds import Impostors, Threshold, equal_error_point
+from facebench.analysis.thresholds import (
+    Impostors,
+    Threshold,
+    equal_error_factors,
+    equal_error_point,
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,10 @@ class PairScores:
         threshold, part = equal_error_point(self._genuine, self._impostors)
         accepted = (self.values > threshold) + part * (self.values == threshold)
         errors = np.where(self.same, 1 - accepted, accepted)
-        return self._tally(errors, (self.same, 0.5), (self._is_impostor, 0.5))
+        rate = (errors[self.same].mean() + errors[self._is_impostor].mean()) / 2
+        factors = equal_error_factors(self._genuine, self._impostors, threshold)
+        kinds = zip((self.same, self._is_impostor), factors, strict=True)
+        return self._tally(errors, *kinds).moved_to(rate)
 
     def area_under_roc(self) -> Tally:
         """How often a same pair outscores a different pair, with a tie as half."""
@@ -85,7 +93,7 @@ class PairScores:
         wins = np.where(self.same, outscores, is_outscored)
         tally = self._tally(wins, (self.same, 1), (self._is_impostor, 1))
         # Either kind of pair averages to the area, and the luck of both adds to its variance.
-        return replace(tally, shares=tally.shares - tally.weights * tally.value / 2)
+        return tally.moved_to(float(tally.value) / 2)
 
     @cached_property
     def _is_impostor(self) -> np.ndarray:

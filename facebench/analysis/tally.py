@@ -77,6 +77,10 @@ class Tally:
         """The curve with NaN at the other points."""
         return replace(self, shares=np.where(points[:, None], self.shares, np.nan))
 
+    def moved_to(self, value: float) -> Self:
+        """The same luck of each person, around another value."""
+        return replace(self, shares=self.shares + self.weights * (value - self.value))
+
     def over_draws(self, values: np.ndarray) -> Self:
         """The mean of `values`, one for each independent draw of the data.
 

@@ -101,6 +101,25 @@ def equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[float
     return threshold, float(excess(threshold) / (excess(threshold) - excess(threshold, "left")))
 
 
+def equal_error_factors(
+    genuine: np.ndarray, impostors: np.ndarray, threshold: float
+) -> tuple[float, float]:
+    """How much of the luck in FRR, and in FAR, reaches the equal error rate. Both inputs ascend.
+
+    The threshold moves until the two are equal again, so the rate that it moves less passes on
+    more of its luck. The slopes are taken from half of the FAR to twice it, and are rough, so
+    neither factor goes below a half.
+    """
+    accepted = len(impostors) - impostors.searchsorted(threshold, "right")
+    ranks = np.clip([2 * accepted + FEW_SCORES, accepted // 2], 1, len(impostors))
+    far, frr = (
+        np.ptp(scores.searchsorted(impostors[-ranks], "right")) / len(scores)
+        for scores in (impostors, genuine)
+    )
+    of_rejects = float(far / (far + frr)) if far else 0.5
+    return max(of_rejects, 0.5), max(1 - of_rejects, 0.5)
+
+
 def most_accurate_threshold(genuine: np.ndarray, impostors: np.ndarray) -> float:
     """The lowest that decides the most scores rightly. It lies midway between two, if it can."""
     scores = np.concatenate([genuine, impostors], dtype=float)

@@ -1,7 +1,7 @@
 """The tests between cases: a verdict on each claim, and a mark on each number of a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,11 +43,11 @@ class Tests:
 
         Where a claim makes the same test its p-value stands, so the two never disagree.
         """
-        tallies = [self.tally(measure, side) for side in sides]
         sign = -1 if measure in LOWER_IS_BETTER else 1
-        merits = np.round([sign * tally.value for tally in tallies], 12)
+        merits = np.round([sign * self.tally(measure, side).value for side in sides], 12)
         best, others = int(merits.argmax()), np.flatnonzero(merits < merits.max()).tolist()
-        p_values = holm([exceeds(tallies[best], tallies[other]).p_value for other in others])
+        contests = (self._tallies(measure, [sides[best], sides[other]]) for other in others)
+        p_values = holm([exceeds(first, second).p_value for first, second in contests])
         marks: list[tuple[Mark, float | None]] = [("best", None)] * len(sides)
         for other, own in zip(others, map(float, p_values), strict=True):
             p_value = self._claimed.get(_question(measure, [sides[best], sides[other]]), own)
@@ -83,15 +83,23 @@ class Tests:
             if not claim.baselines and not claim.between
         }
 
+    def _tallies(self, measure: str, sides: Sequence[Side]) -> list[Tally]:
+        """Noise on the training images is a fit's luck, unless all sides have the very same."""
+        noises = {frozenset(self.cases[at].trial.training_noise for at in side) for side in sides}
+        tallies = [self.tally(measure, side) for side in sides]
+        if len(noises) > 1:
+            return [replace(tally, has_random_fit=True) for tally in tallies]
+        return tallies
+
     def _evidence_for(self, claim: Claim) -> Evidence:
         cases = [case for side in claim.sides + claim.baselines for case in side]
         if reason := self.why_unmeasured(claim.measure, cases):
             return Evidence(reason=reason)
-        sides = [self.tally(claim.measure, side) for side in claim.sides]
+        sides = self._tallies(claim.measure, claim.sides + claim.baselines)
         if claim.between and len(sides) == 1:
             return lies_between(sides[0], claim.between)
-        for position, baseline in enumerate(claim.baselines):
-            sides[position] = sides[position].minus(self.tally(claim.measure, baseline))
+        if claim.baselines:
+            sides = [sides[0].minus(sides[2]), sides[1].minus(sides[3])]
         first, second = reversed(sides) if claim.measure in LOWER_IS_BETTER else sides
         return exceeds(first, second, claim.between)
 

@@ -25,7 +25,7 @@ from facebench.results.scores import (
 )
 from facebench.results.tables import write_measures
 from facebench.study.datasets import Dataset, earlier_degradation, photographs_digest
-from facebench.study.study import Study, has_random_fit
+from facebench.study.study import Study, has_random_fit, training_noise
 
 log = logging.getLogger("facebench")
 
@@ -119,6 +119,7 @@ def _saved_trials(study: Study) -> Iterator[SavedTrial]:
             tested_on=tested_on,
             population=population,
             has_random_fit=has_random_fit(trial),
+            training_noise=training_noise(trial),
         )
 
 

@@ -36,7 +36,8 @@ class SavedTrial(NamedTuple):
     # Which photographs, and what was done to them. What is not known is left out.
     tested_on: Mapping[str, str] = {}
     population: str = ""  # Only within one does a label mean the same person.
-    has_random_fit: bool = False
+    has_random_fit: bool = False  # whether its model draws random numbers
+    training_noise: str = ""  # a digest of the random degradation of its training images, if any
 
     @property
     def name(self) -> str:

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from facebench.model.steps import Role, Step
+from facebench.digests import digest
+from facebench.model.steps import Role, Step, plain_steps
 from facebench.protocols.folds import tested_metadata
 from facebench.randomness import Draw
 from facebench.study.datasets import Datasets
@@ -74,10 +75,16 @@ class PlannedScope:
 
 
 def has_random_fit(trial: Condition) -> bool:
-    """Whether its model would differ if it were fitted on the same images in another repeat."""
-    if not isinstance(trial, Trial):  # A saved model is fitted already.
-        return False
-    return any(map(_draws, {*trial.degrade.all, *trial.degrade.train, *trial.model.steps}))
+    """Whether its model draws random numbers. A saved one is fitted already."""
+    return isinstance(trial, Trial) and any(map(_draws, trial.model.steps))
+
+
+def training_noise(trial: Condition) -> str:
+    """Equal for trials whose training images get the same random draws. Empty if they get none."""
+    stages = (trial.degrade.all, trial.degrade.train)
+    if not isinstance(trial, Trial) or not any(_draws(step) for steps in stages for step in steps):
+        return ""
+    return digest([plain_steps(steps) for steps in stages], trial.seed)
 
 
 def _draws(step: Step) -> bool:

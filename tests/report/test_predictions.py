@@ -1,8 +1,10 @@
+import shutil
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import facebench as fb
 from facebench.results.outcome import Outcome
@@ -81,3 +83,36 @@ def test_confusions_among_many_people_are_compact(here):
     shown = confusion_exhibit(Counter(zip(table.person, table.predicted, strict=True)))
     assert len(shown["confusion/people"]) == 50
     assert shown["confusion/counts"][-2, -1] == 1
+
+
+def test_a_probe_with_no_face_is_nobody_and_an_error_in_every_table(networks, orl_folder, here):
+    for person in ("s1", "s2", "s3", "s4"):
+        shutil.copytree(orl_folder / person, here / "faces" / person)
+    for person in ("s1", "s2"):
+        Image.linear_gradient("L").resize((92, 112)).rotate(90 * int(person[1])).save(
+            here / "faces" / person / "9.pgm"
+        )
+    study = {
+        "data": {"path": "faces", "align": True},
+        "split": {"kind": "first", "train": 3},
+        "model": {"classifier": "nearest_mean"},
+        "figures": [],
+    }
+    results = fb.run(study, out="named")
+    table = pd.read_csv("named/predictions.csv")
+    faceless = table[table.image.str.endswith(("s1/9.pgm", "s2/9.pgm"))]
+    assert faceless.result.tolist() == ["wrong", "wrong"]
+    assert faceless.predicted.isna().all() and faceless.score.isna().all()
+    assert table.result.eq("correct").sum() == results.n_correct[0]
+
+    fb.train(study, out="faces.model")
+    fb.evaluate("faces.model", config=study, out="evaluated")
+    confusion = pd.read_csv("evaluated/confusion.csv", index_col="person")
+    assert confusion["(no face)"].tolist() == [1, 1, 0, 0]
+    assert np.trace(confusion) == results.n_correct[0]
+
+    results = fb.run(study | {"split": "pairs"}, out="pairs")
+    table = pd.read_csv("pairs/predictions.csv")
+    faceless = table[table.score.isna()]
+    assert not faceless.same.all() and faceless.result.eq("wrong").all()
+    assert table.result.eq("correct").mean() == pytest.approx(results.accuracy[0])
