@@ -142,7 +142,8 @@ class _Tables:
 
     def _notice(self, outcome: Outcome, trial: int, repeat: int) -> None:
         """Keep what the notes and figures say of it."""
-        self.has_stand_ins |= bool(outcome.judgement and outcome.is_known.all())
+        if outcome.judgement and not outcome.is_pairs:
+            self.has_stand_ins |= bool(outcome.is_known.all())
         self.copies.update((copy.name, copy.twin) for copy in outcome.copies if copy.name)
         if repeat == 0 and not outcome.is_pairs:
             self.strangers |= set(outcome.labels.tolist()) - set(outcome.people.tolist())
@@ -191,7 +192,7 @@ class _Tables:
         for case in self.cases.values():
             unresolved = case.unresolved | unresolved
         for name, reason in reversed(unresolved.items()):
-            if name in self.questions.layout.shown:
+            if name in self.questions.layout.asked:
                 yield f"{heading(name)} is blank where the data cannot resolve it: {reason}."
         errors = (case.tallies["error"] for case in self.cases.values())
         if any(each.has_random_fit and each.repeats < LEAST_REPEATS for each in errors):

@@ -111,8 +111,12 @@ def test_a_probe_with_no_face_is_nobody_and_an_error_in_every_table(networks, or
     assert confusion["(no face)"].tolist() == [1, 1, 0, 0]
     assert np.trace(confusion) == results.n_correct[0]
 
-    results = fb.run(study | {"split": "pairs"}, out="pairs")
+    others = [("s1/1", "s2/1"), ("s3/1", "s4/1"), ("s3/2", "s1/9"), ("s4/2", "s2/9")]
+    pairs = [(f"s{n}/3", f"s{n}/4") for n in range(1, 5)] + others
+    rows = (f"{first},{second},{n % 2}\n" for n, (first, second) in enumerate(pairs))
+    (here / "pairs.csv").write_text("image1,image2,fold\n" + "".join(rows))
+    results = fb.run(study | {"split": {"kind": "pairs", "path": "pairs.csv"}}, out="pairs")
     table = pd.read_csv("pairs/predictions.csv")
     faceless = table[table.score.isna()]
-    assert not faceless.same.all() and faceless.result.eq("wrong").all()
+    assert faceless[["same", "result"]].to_numpy().tolist() == [[False, "wrong"]] * 2
     assert table.result.eq("correct").mean() == pytest.approx(results.accuracy[0])

@@ -8,7 +8,7 @@ import facebench as fb
 def make_faces():
     """Noisy images in memory. People are numbered from 1, and `noise` may differ between them."""
 
-    def make(people=12, each=8, noise=60, seed=0, **metadata):
+    def make(people=12, each=8, noise=35, seed=0, **metadata):
         generator = np.random.default_rng(seed)
         faces = generator.uniform(100, 150, (people, 1, 12, 10))
         images = generator.normal(faces, np.reshape(noise, (-1, 1, 1, 1)), (people, each, 12, 10))

@@ -79,7 +79,7 @@ def test_noise_on_training_images_is_luck_only_where_the_sides_differ_in_it(run)
 
 
 def test_groups_of_different_people_get_a_two_sample_test(run, make_faces):
-    noise = np.r_[[50, 60, 70, 90, 130, 200], np.full(54, 45)]
+    noise = np.r_[[20, 25, 30, 35, 50, 70], np.full(54, 30)]
     faces = make_faces(60, 13, noise, group=["few"] * 6 + ["many"] * 54)
     folder = run(data=faces, by="group", claims=beats("group", "many", "few"))
     claim, errors = first_claim(folder), error_rates(folder).query("n_test > 0")
@@ -90,7 +90,7 @@ def test_groups_of_different_people_get_a_two_sample_test(run, make_faces):
 
 
 def test_people_of_other_data_are_not_paired_by_their_labels(run, make_faces, here):
-    noise = np.linspace(20, 120, 30)  # Equal labels are equally hard, which pairing would exploit.
+    noise = np.linspace(20, 60, 30)  # Equal labels are equally hard, which pairing would exploit.
     sets = {
         "a": write_matrix(here / "a.npz", make_faces(30, 20, noise)),
         "b": write_matrix(here / "b.npz", make_faces(30, 20, noise + 8, seed=1)),

@@ -1,4 +1,6 @@
 import json
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -38,7 +40,12 @@ def test_groups_share_one_threshold_and_show_their_own_false_accepts(run, make_f
 
 def test_groups_of_pairs_share_one_threshold(run, make_faces):
     faces = make_faces(24, 10, [25, 45] * 12, sex=["f", "m"] * 12)
-    study = {"data": faces, "split": "pairs", "measures": {"false_accept_rate": 0.1}}
+    pairs = [((who, 1), (who, index)) for who in range(1, 25) for index in range(2, 11)]
+    pairs += [((a, 1), (b, 2)) for a, b in permutations(range(1, 25), 2) if (a - b) % 2 == 0]
+    rows = (f"{a}/{i},{b}/{j},{n % 2}\n" for n, ((a, i), (b, j)) in enumerate(pairs))
+    Path("pairs.csv").write_text("image1,image2,fold\n" + "".join(rows))
+    split = {"kind": "pairs", "path": "pairs.csv", "duplicates": "keep"}
+    study = {"data": faces, "split": split, "measures": {"false_accept_rate": 0.1}}
     whole = pd.read_csv(run(**study) / "summary.csv").iloc[0]
     groups = pd.read_csv(run(by="sex", **study) / "summary.csv")
     assert np.ptp(groups.verification_false_accepts) > 0.05

@@ -43,7 +43,7 @@ def test_runs_under_other_conditions_are_not_paired(run, first, second, message)
 
 def test_runs_at_other_sizes_or_on_a_degraded_copy_are_not_paired(run, write_faces):
     data = {"path": str(write_faces())}
-    fb.degrade({"data": data, "degrade": {"test": NOISE}}, out="noisy")
+    fb.degrade({"degrade": {"test": NOISE}}, data="faces", out="noisy")
     plain = run("plain", data=data)
     others = {"image size": data | {"size": [5, 6]}, "earlier degradation": {"path": "noisy"}}
     for difference, other in others.items():
@@ -66,7 +66,7 @@ def test_results_on_a_degraded_copy_do_not_replace_those_on_the_original(write_f
     errors = [fb.evaluate("faces.model", data="probes", out="out").error[0]]
     for sigma in (80, 200):
         degrade = {"test": NOISE | {"sigma": sigma}}
-        fb.degrade({"data": {"path": "probes"}, "degrade": degrade}, out=f"noisy{sigma}")
+        fb.degrade({"degrade": degrade}, data="probes", out=f"noisy{sigma}")
         errors.append(fb.evaluate("faces.model", data=f"noisy{sigma}", out="out").error[0])
     places = ("out/earlier/probes", "out/earlier/noisy80", "out")
     assert [pd.read_csv(f"{place}/results.csv").error[0] for place in places] == errors
