@@ -12,6 +12,7 @@ from facebench.config.overrides import Settings
 from facebench.config.trials import read_data
 from facebench.data.faces import Faces, Listing
 from facebench.data.formats.file import plain_text
+from facebench.data.labels import spellings
 from facebench.errors import FacebenchError, blaming_methods, first_few
 from facebench.files import PathLike, user_path
 from facebench.model.enrolling import enrolled
@@ -48,17 +49,20 @@ def enroll(
         check_target(target)
     with one_writer(target) if target and target.exists() else nullcontext():
         before = open_model(model, plugins)
-        added = None if data is None else _loaded(before, data, person, settings)
+        added = None if data is None else _loaded(before, data, person, removed, settings)
         with blaming_methods():
             after = enrolled(before, added, removed)
         if target:
             save_model(after, target, _any_image(after))
     if removed:
         log.info("%s", _what_remains(before, removed))
+    log.info("%s", after.outlook())
     return after
 
 
-def _loaded(model: Model, data: DataLike, person: str | None, settings: Settings) -> Faces:
+def _loaded(
+    model: Model, data: DataLike, person: str | None, removed: list[str], settings: Settings
+) -> Faces:
     defaults = loading_like(model, has_config=False, is_path=isinstance(data, PathLike))
     if person is not None and isinstance(data, PathLike):
         defaults["data.per_person"] = 1  # The files then need not say who is who.
@@ -72,6 +76,10 @@ def _loaded(model: Model, data: DataLike, person: str | None, settings: Settings
     faces = source.load(_to_enrol, found)
     if person is not None:
         faces = faces.with_labels([plain_text(person)] * len(faces))
+    known = [name for name in model.people if name not in removed]
+    spelling = spellings(faces.people, getattr(source, "lookalikes", "refuse"), known)
+    if any(old != new for old, new in spelling.items()):
+        faces = faces.with_labels([spelling[label] for label in faces.labels.tolist()])
     log.info("Loaded %s.", faces.describe())
     return faces
 

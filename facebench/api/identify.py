@@ -14,10 +14,10 @@ from facebench.data.finding.folders import image_files
 from facebench.data.preparation import Prepared
 from facebench.errors import FacebenchError, blaming_methods, first_few
 from facebench.files import PathLike, user_path
-from facebench.model.judge import FALSE_ACCEPT_RATE
 from facebench.model.model import NO_THRESHOLD, Model
 from facebench.model.model_file import open_model
 from facebench.model.plugins import Plugins
+from facebench.model.thresholds import FALSE_ACCEPT_RATE
 from facebench.networks.runtime import NetworkUnavailable
 from facebench.parameters import Count, Fraction, converted
 from facebench.progress import progress
@@ -90,10 +90,10 @@ def verify(
     """Whether two images show one person, who need not be enrolled."""
     model = open_model(model, plugins)
     rate = converted(false_accept_rate, Fraction, "false_accept_rate")
-    if model.judge is None:
+    if model.thresholds is None:
         raise FacebenchError(NO_THRESHOLD)
-    _warn_of_doubt(model, rate)
-    reader, threshold = _Reader(model, all_faces=False), model.judge.of_pairs.threshold(rate)
+    reader = _Reader(model, all_faces=False)
+    threshold = model.thresholds.of_pairs.calibration.threshold(rate)
     names = [_name(image, number) for number, image in enumerate((first, second), start=1)]
     reader.check_scale([first, second])
     with blaming_methods():
@@ -102,7 +102,9 @@ def verify(
             for each in zip((first, second), names, strict=True)
         ]
         faceless = [
-            name for name, one in zip(names, pair, strict=True) if model.judge.turns_away(one)[0]
+            name
+            for name, one in zip(names, pair, strict=True)
+            if model.thresholds.turns_away(one)[0]
         ]
         if faceless:
             log.warning("There is no face in %s.", first_few(faceless))
@@ -114,20 +116,13 @@ def verify(
 def _decided(
     model: Model, faces: Iterator[Prepared] | Faces, rate: float | None
 ) -> tuple[np.ndarray, list[str]]:
-    if model.judge is None and rate is None:
+    if model.thresholds is None and rate is None:
         log.warning("No decisions are made: %s.", NO_THRESHOLD)
         scores = model.scores(faces)
         return scores, [""] * len(scores)
     rate = FALSE_ACCEPT_RATE if rate is None else rate
-    _warn_of_doubt(model, rate)
-    judged = model.judged(faces)
-    return judged.scores, model.decisions(judged, rate).tolist()
-
-
-def _warn_of_doubt(model: Model, rate: float) -> None:
-    """`train` has warned already of the usual rate."""
-    if model.judge and rate < FALSE_ACCEPT_RATE and (doubt := model.judge.doubt(rate)):
-        log.warning("%s", doubt)
+    matches = model.matches(faces)
+    return matches.scores, model.decisions(matches, rate).tolist()
 
 
 def _matches(scores: np.ndarray, people: list[str], top: int) -> list[tuple[int, str, float]]:

@@ -99,8 +99,6 @@ def _of_model(model: "Model") -> Inspection:
 
 
 def _model_facts(model: "Model") -> Iterator[tuple[str, str]]:
-    from facebench.model.judge import FALSE_ACCEPT_RATE
-
     intake, preparation = model.intake, model.intake.preparation
     yield "People", f"{len(model.people):,}: {first_few(model.people, 60)}"
     yield "Fitted to", f"{len(model.seen.names):,} images"
@@ -112,12 +110,10 @@ def _model_facts(model: "Model") -> Iterator[tuple[str, str]]:
     for expert in model.experts:
         steps = _steps(expert.steps)
         yield ("Expert", f"{expert.name}: {steps}") if expert.name else ("Steps", steps)
-    if model.judge is None:
+    if model.thresholds is None:
         yield "Threshold", "none, since an earlier facebench saved it"
     else:
-        rate = FALSE_ACCEPT_RATE
-        text = f"{model.threshold(rate):.4g}, to accept {rate:.0%} of strangers"
-        yield "Threshold", f"{text}. {model.judge.doubt(rate)}"
+        yield "Threshold", f"{model.threshold():.4g}. {model.outlook()}"
     if model.selected:
         yield "Chose", ", ".join(f"{name} = {value}" for name, value in model.selected.items())
 

@@ -1,7 +1,8 @@
 """Training one model."""
 
 import logging
-from dataclasses import replace
+
+import numpy as np
 
 from facebench.config.config import Config, ConfigLike, DataLike
 from facebench.config.overrides import Settings
@@ -9,9 +10,9 @@ from facebench.config.picking import picked_training
 from facebench.config.studies import check_splits
 from facebench.errors import FacebenchError, blaming_methods, first_few
 from facebench.files import PathLike, user_path
+from facebench.model.comparing import learns
 from facebench.model.expert import check_network
 from facebench.model.image_memory import ImageMemory
-from facebench.model.judge import FALSE_ACCEPT_RATE
 from facebench.model.model import Model
 from facebench.model.model_file import check_target, one_writer, save_model
 from facebench.model.plugins import Plugins, load_plugins
@@ -47,17 +48,15 @@ def train(
     if trial.split.fold_count(images.faces, trial.data.people) > 1:
         raise FacebenchError("this split has many training sides; use --data, or another split")
     (fold,) = trial.split.divide(images.faces, trial.data.people, images.draw)
-    if len(people := images.at(fold.gallery).people) < 2:
+    people = images.at(np.union1d(fold.train, fold.gallery)).people
+    if not people or (len(people) == 1 and learns(trial.model)):
         raise only_person(first_few(people))
     with threads_for(images.faces), blaming_methods():
         trainer = trainer_of(trial, images, fold, trial.model.recipes)
-        model = trainer.fit(trial.model)
-        judge = trainer.judge(trial.model, model)
+        model = trainer.with_thresholds(trial.model, trainer.fit(trial.model))
         for expert in model.experts:
             check_network(expert, trainer.images.at(trainer.fold.gallery))
-    model = replace(model, judge=judge)
-    if doubt := judge.doubt(FALSE_ACCEPT_RATE):
-        log.warning("%s", doubt)
+    log.info("%s", model.outlook())
     if out is not None:
         with one_writer(user_path(out), always=False):
             save_model(model, user_path(out), trainer.images.at(fold.gallery[:CHECKED_IMAGES]))

@@ -10,20 +10,22 @@ import numpy as np
 
 from facebench.data.copies import copies_among
 from facebench.data.faces import Faces
-from facebench.data.order import by_person
+from facebench.data.labels import by_person
 from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.methods.nearest import NearestMean
 from facebench.model.bystanders import without_bystanders
 from facebench.model.estimators import fitted
 from facebench.model.expert import Expert
 from facebench.model.fitted_state import state_of
+from facebench.model.image_memory import ImageMemory
 from facebench.model.image_sets import ImageSet
-from facebench.model.judge import Judge
-from facebench.model.matching import Matcher
+from facebench.model.likeness import Likeness
+from facebench.model.matching import Matcher, cosine_step
 from facebench.model.model import Model
 from facebench.model.recipe import count_versions
 from facebench.model.seen_images import SeenImages
 from facebench.model.templates import MOST_BYTES, Templates
+from facebench.model.thresholds import Thresholds, after_enrolling
 from facebench.protocols.folds import NO_IMAGES, Fold
 from facebench.randomness import Draw
 
@@ -32,25 +34,37 @@ log = logging.getLogger("facebench")
 
 def enrolled(model: Model, added: Faces | None, removed: Collection[str]) -> Model:
     """People are removed first, so someone can be replaced."""
-    if model.judge is None:
+    if model.thresholds is None:
         raise FacebenchError(
             "an earlier facebench saved this model without templates; train it again"
         )
     _check_removal(model, removed)
     seen = model.seen.only(~np.isin(model.seen.labels, list(removed)))
     counts = Counter(seen.labels[seen.are_enrolled].tolist())
-    images = None if added is None else _new_images(model, model.judge, added.ordered(), seen)
-    if len(people := {*counts, *(images.people if images else ())}) < 2:
-        raise FacebenchError(
-            f"that would leave {first_few(people) or 'nobody'}; a model needs 2 people"
-        )
+    images = None if added is None else _new_images(model, model.thresholds, added.ordered(), seen)
+    if not counts and not images:
+        raise FacebenchError("that would leave nobody; a model needs at least one person")
     if images:
         seen = seen.joined(
             SeenImages.of(images.faces, Fold(NO_IMAGES, images.positions, NO_IMAGES, {}))
         )
-    stand_in = model.judge.stand_in and _changed(model.judge.stand_in, counts, images)
     experts = tuple(_changed(expert, counts, images) for expert in model.experts)
-    return replace(model, experts=experts, seen=seen, judge=replace(model.judge, stand_in=stand_in))
+
+    def refit(fold: Fold) -> list[Expert]:
+        some = images and images.at(fold.gallery)
+        return [_changed(_by_cosine(expert), counts, some) for expert in model.experts]
+
+    likeness = Likeness(experts, model.fusion)
+    thresholds = after_enrolling(model.thresholds, likeness, removed, images, refit)
+    return replace(model, experts=experts, seen=seen, thresholds=thresholds)
+
+
+def _by_cosine(expert: Expert) -> Expert:
+    """With the same templates, and a classifier that is quick to fit to any number of them."""
+    rows, labels, are_means = expert.matcher.templates
+    step = cosine_step(are_means)
+    matcher = Matcher(step, step.make().fit(rows, labels), expert.matcher.people)
+    return replace(expert, matcher=matcher)
 
 
 def _check_removal(model: Model, removed: Collection[str]) -> None:
@@ -75,10 +89,11 @@ def _holds_classes(state: object) -> bool:
     return isinstance(state, list) and any(map(_holds_classes, state))
 
 
-def _new_images(model: Model, judge: Judge, faces: Faces, seen: SeenImages) -> ImageSet | None:
+def _new_images(
+    model: Model, thresholds: Thresholds, faces: Faces, seen: SeenImages
+) -> ImageSet | None:
     """Those that show a face and are not enrolled yet, as the experts take them."""
     gallery = seen.only(seen.are_enrolled)
-    _check_names(faces.people, set(gallery.labels.tolist()))
     twins = copies_among(faces.origins, gallery.origins) if len(gallery.labels) else {}
     for at, twin in twins.items():
         if faces.labels[at] != gallery.labels[twin]:
@@ -92,24 +107,14 @@ def _new_images(model: Model, judge: Judge, faces: Faces, seen: SeenImages) -> I
         )
     everything = ImageSet.of(faces)
     own, fold = without_bystanders(everything, Fold(NO_IMAGES, everything.positions, NO_IMAGES, {}))
-    images = model.intake.prepared(own)
-    is_unusable = np.concatenate([judge.turns_away(batch) for batch in images.batches()])
+    images = model.intake.prepared(replace(own, memory=ImageMemory()))
+    is_unusable = np.concatenate([thresholds.turns_away(batch) for batch in images.batches()])
     if len(blank := faces.names[is_unusable & ~faces.faceless]):
         log.warning("%d image(s) are blank or noise: %s.", len(blank), first_few(blank))
     if faceless := sorted(set(faces.people) - set(faces.labels[~is_unusable].tolist())):
         raise FacebenchError(f"no image of {first_few(faceless)} shows a face")
     positions = np.setdiff1d(fold.gallery[~is_unusable[fold.gallery]], list(twins))
     return images.at(positions) if len(positions) else None
-
-
-def _check_names(new: list[str], old: set[str]) -> None:
-    spelling = {name.casefold(): name for name in old}
-    for name in new:
-        if name not in old and name.casefold() in spelling:
-            raise FacebenchError(
-                f"the model knows '{spelling[name.casefold()]}', which differs from '{name}' only "
-                "in case; use the same name for the same person, or a distinct one for another"
-            )
 
 
 def _changed(expert: Expert, counts: Counter[str], images: ImageSet | None) -> Expert:

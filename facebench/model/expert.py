@@ -13,7 +13,7 @@ from facebench.model.image_sets import ImageSet
 from facebench.model.matching import Matcher
 from facebench.model.recipe import Rounds
 from facebench.model.steps import Kind, Step, Steps
-from facebench.networks.embedding import Onnx
+from facebench.networks.embed import Onnx, SFace
 
 log = logging.getLogger("facebench")
 
@@ -36,6 +36,12 @@ class Expert:
         """From a prepared image to its scores."""
         learnt = (link.step for link in self.embedding.learnt)
         return (*self.embedding.operations, *learnt, self.matcher.step)
+
+    @property
+    def network(self) -> str:
+        """The kind of pretrained network whose embeddings are its features, if there is one."""
+        kinds = [step.kind for step in self.steps[:-1]]
+        return kinds[-1].name if kinds and kinds[-1].maker in (SFace, Onnx) else ""
 
 
 def check_network(expert: Expert, gallery: ImageSet) -> None:

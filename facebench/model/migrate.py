@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
+from facebench.analysis.calibration import Calibration, Tail, unbounded
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.origins import exact_origins
+from facebench.model.thresholds import STATES, Impostors, Strangers, Thresholds
 
 Content = dict[str, Any]
 
@@ -42,5 +45,56 @@ def _from_first(content: Content) -> Content:
 
 
 def _from_second(content: Content) -> Content:
-    """It named each file by the path that its config gave."""
-    return {"files": [(path, digest, []) for path, digest in content["files"]]}
+    """It named each file by the path that its config gave, and had another rule for thresholds."""
+    files = [(path, digest, []) for path, digest in content["files"]]
+    converted = content | _with_thresholds(content)
+    return converted | {"files": files, "experts": list(map(_unchecked, converted["experts"]))}
+
+
+def _unchecked(expert: Content) -> Content:
+    """A network was given the size that its step stated, and its first output was taken."""
+    operations = [
+        step | {"check_size": False, "output": 0} if step["kind"] == "onnx" else step
+        for step in expert["operations"]
+    ]
+    return expert | {"operations": operations}
+
+
+def _with_thresholds(content: Content) -> Content:
+    if not (stored := content["judge"]):
+        return {"thresholds": None}
+    experts, fusion, decider = content["experts"], content["fusion"], None
+    if stored["stand_in"]:  # An expert gave the likeness, and had no say in the scores.
+        experts, decider = [*experts, stored["stand_in"] | {"name": "likeness"}], len(experts)
+        fusion = fusion and fusion | {
+            "weights": np.pad(fusion["weights"], [(0, 0), (0, 1)]),
+            "by_best": np.insert(fusion["by_best"], decider, 0, axis=1),
+        }
+    of_people, of_pairs = _strangers(stored["of_people"]), _strangers(stored["of_pairs"])
+    genuine = np.empty((0, STATES), np.float32)
+    thresholds = Thresholds(of_people, of_pairs, genuine, stored["least_structure"], decider)
+    return {"experts": experts, "fusion": fusion, "thresholds": thresholds.plain()}
+
+
+def _strangers(stored: Content) -> Strangers:
+    """Its thresholds stay until `enroll` sets them again, by today's rule."""
+    evidence = min(stored["count"], 3 * stored["people"] * (stored["people"] - 1))
+    tail = Tail.of_highest(unbounded(stored["highest"]), stored["count"], evidence)
+    return Strangers(calibration_of_format_2(**stored), [tail], None, Impostors())
+
+
+def calibration_of_format_2(highest: np.ndarray, count: int, people: int) -> Calibration:
+    """The thresholds of a model or a results folder that kept the highest of `count` cosines.
+
+    Each was the higher of a counted and an extrapolated cosine, plus a margin for few people.
+    """
+    steps = np.arange(1, min(count, len(highest) + 1)) / count
+    smooth = scipy.special.ndtr(np.linspace(-8.2, 8, 8000))
+    chances = np.unique(np.r_[smooth, steps, steps * (1 - 1e-15), steps * (1 + 1e-15)])
+    ranks = np.maximum((chances * count).astype(int), 5)
+    counted = np.r_[highest, -1.0][np.minimum(ranks, len(highest))]
+    transformed = np.arctanh(highest.astype(np.float64).clip(-1 + 1e-12, 1 - 1e-12))
+    deviations = -scipy.special.ndtri((np.arange(len(highest)) + 0.5) / count)
+    line = np.polyfit(deviations, transformed, 1) if len(highest) > 1 else transformed
+    estimates = np.maximum(counted, np.tanh(np.polyval(line, -scipy.special.ndtri(chances))))
+    return Calibration(chances, estimates + (1 - estimates) / (1.5 * people - 1))

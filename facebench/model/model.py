@@ -16,18 +16,21 @@ from facebench.model.expert import Expert, cues_of
 from facebench.model.image_memory import ImageMemory
 from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
-from facebench.model.judge import FALSE_ACCEPT_RATE, Judge, Likeness
+from facebench.model.likeness import Likeness
 from facebench.model.seen_images import SeenImages
 from facebench.model.steps import Steps
+from facebench.model.thresholds import FALSE_ACCEPT_RATE, Thresholds
 
 # Arrays of levels from 0 to 255, which may differ in size, or a data set or part of one.
 Images = Iterable[np.ndarray | Prepared] | Faces | ImageSet
 
 PREPARED_TOGETHER = 256  # images
+FEW_REJECTS = 0.05  # A share below this needs no remedy.
+ENOUGH_PEOPLE = 20  # With fewer, doubt makes the threshold much stricter.
 NO_THRESHOLD = "the model has no threshold, since an earlier facebench saved it; train it again"
 
 
-class Judged(NamedTuple):
+class Matches(NamedTuple):
     """Each has a row for each image, and a column for each of the model's people."""
 
     scores: np.ndarray
@@ -47,8 +50,8 @@ class Model:
     experts: tuple[Expert, ...]
     seen: SeenImages
     selected: dict[str, Any] = field(default_factory=dict)  # what fitting chose
-    fusion: Fusion | None = None  # Without one, there is one expert.
-    judge: Judge | None = None  # Without one, it has no threshold.
+    fusion: Fusion | None = None  # Without one, the first expert gives the scores.
+    thresholds: Thresholds | None = None
 
     def scores(self, images: Images) -> np.ndarray:
         """For each image, a row of scores in the order of `people`. Higher is better."""
@@ -63,28 +66,42 @@ class Model:
 
     def decide(self, images: Images, false_accept_rate: float = FALSE_ACCEPT_RATE) -> np.ndarray:
         """The person in each image, or "" for a stranger."""
-        return self.decisions(self.judged(images), false_accept_rate)
+        return self.decisions(self.matches(images), false_accept_rate)
 
-    def decisions(self, judged: Judged, false_accept_rate: float) -> np.ndarray:
-        best = np.array(self.people)[judged.scores.argmax(axis=1)]
-        return np.where(judged.of_best > self.threshold(false_accept_rate), best, "")
+    def decisions(self, matches: Matches, false_accept_rate: float) -> np.ndarray:
+        best = np.array(self.people)[matches.scores.argmax(axis=1)]
+        return np.where(matches.of_best > self.threshold(false_accept_rate), best, "")
 
     def threshold(self, false_accept_rate: float = FALSE_ACCEPT_RATE) -> float:
         """The likeness to their best match that this share of strangers would exceed."""
-        return self._judge.of_people.threshold(false_accept_rate, len(self.people))
+        return self._thresholds.of_people.calibration.threshold(false_accept_rate, len(self.people))
+
+    def outlook(self) -> str:
+        """What share of known people to expect to be rejected, and what would lower it."""
+        thresholds, rate = self._thresholds, FALSE_ACCEPT_RATE
+        rejects = thresholds.false_rejects(rate, len(self.people))
+        start = f"While it accepts at most about {rate:.0%} of strangers,"
+        if rejects is None:
+            return f"{start} it takes more images of each person to tell how many it will reject."
+        sharp, blurred, noisy = (f"{share:.0%}" for share in rejects)
+        text = f"{start} expect it to reject about {sharp} of known people's images"
+        if self.size[1] > 1 and self.threshold(rate) < 1:
+            text += f" ({blurred} if blurred, {noisy} if noisy)"
+        if rejects[0] < FEW_REJECTS:
+            return f"{text}."
+        return f"{text}. To lower that, {', or '.join(self._remedies())}."
 
     def without_thresholds(self) -> "Model":
-        return replace(self, judge=None)
+        return replace(self, thresholds=None)
 
-    def judged(self, images: Images) -> Judged:
+    def matches(self, images: Images) -> Matches:
         nothing = np.empty((0, len(self.people)))
-        parts = [Judged(nothing, nothing), *map(self._judged, self.batches(images))]
-        return Judged(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = [Matches(nothing, nothing), *map(self._matches, self.batches(images))]
+        return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def likeness(self) -> Likeness:
-        stand_in = self._judge.stand_in
-        return Likeness([stand_in]) if stand_in else Likeness(self.experts, self.fusion)
+        return Likeness(self.experts, self.fusion).by(self._thresholds.expert)
 
     @property
     def people(self) -> list[str]:
@@ -93,7 +110,8 @@ class Model:
     @property
     def is_graded(self) -> bool:
         """Whether scores say how good each match is. If not, they only mark the decision."""
-        return any(expert.matcher.is_graded for expert in self.experts)
+        scoring = self.experts if self.fusion else self.experts[:1]
+        return any(expert.matcher.is_graded for expert in scoring)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -111,6 +129,17 @@ class Model:
             steps = "experts " + ", ".join(expert.name for expert in self.experts)
         return f"<Model: {steps}; {len(self.people)} people; {self.size[0]}x{self.size[1]}>"
 
+    def _remedies(self) -> Iterator[str]:
+        learns = any(expert.embedding.learnt for expert in self.likeness.experts)
+        if learns and self._thresholds.newcomers:
+            yield "train again with everyone who is enrolled"
+        if len(self.people) < ENOUGH_PEOPLE:
+            yield f"train on {ENOUGH_PEOPLE} people or more, and remove those who need not be named"
+        yield "add images of each person"
+        if self.size[1] > 1 and not any(expert.network for expert in self.experts):
+            yield "use a pretrained network such as sface"
+        yield "raise --false-accept-rate"
+
     def _scores(self, batch: ImageSet) -> np.ndarray:
         scores = self._fused(batch, self.fusion) if self.fusion else self.experts[0].scores(batch)
         scores[batch.faces.faceless[batch.positions]] = -np.inf
@@ -124,17 +153,17 @@ class Model:
         return fusion.fused(scores, fusion.state_shares(cues_of(batch), best))
 
     @property
-    def _judge(self) -> Judge:
-        if self.judge is None:
+    def _thresholds(self) -> Thresholds:
+        if self.thresholds is None:
             raise FacebenchError(NO_THRESHOLD)
-        return self.judge
+        return self.thresholds
 
-    def _judged(self, batch: ImageSet) -> Judged:
+    def _matches(self, batch: ImageSet) -> Matches:
         if batch.memory is None:  # Scores and likeness then share each image's descriptor.
             batch = replace(batch, memory=ImageMemory())
         scores, likeness = self._scores(batch), self.likeness.to_people(batch)
-        likeness[self._judge.turns_away(batch)] = -np.inf
-        return Judged(scores, likeness)
+        likeness[self._thresholds.turns_away(batch)] = -np.inf
+        return Matches(scores, likeness)
 
     def batches(self, images: Images) -> Iterator[ImageSet]:
         """The images as the experts take them, a few at a time."""

@@ -17,13 +17,11 @@ from facebench.digests import content_digest
 from facebench.errors import METHOD_ERRORS, FacebenchError, described, first_few
 from facebench.files import locked, replacing, user_path
 from facebench.methods.fusion import Fusion
-from facebench.model.calibration import Calibration
 from facebench.model.embedding import Embedding, Operated, Transformed
 from facebench.model.expert import Expert
 from facebench.model.fitted_state import restore, state_of
 from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
-from facebench.model.judge import Judge
 from facebench.model.matching import Matcher
 from facebench.model.migrate import Content, upgraded
 from facebench.model.model import Model
@@ -33,6 +31,7 @@ from facebench.model.registry import find_kind
 from facebench.model.seen_images import SeenImages
 from facebench.model.steps import Step, Steps, plain_steps
 from facebench.model.templates import Templates
+from facebench.model.thresholds import Thresholds
 from facebench.packing import DAMAGED, pack, unpack
 from facebench.parameters import Count, checked, converted
 
@@ -119,7 +118,7 @@ def _content(model: Model, folder: Path) -> Content:
         "normalising": plain_steps(intake.normalising),
         "experts": [_expert_content(expert) for expert in model.experts],
         "fusion": model.fusion and vars(model.fusion),
-        "judge": model.judge and _judge_content(model.judge),
+        "thresholds": model.thresholds and model.thresholds.plain(),
         "people": model.people,
         "seen": model.seen.plain(),
         "selected": list(model.selected.items()),
@@ -146,8 +145,6 @@ def _with_names(content: Content, names: Mapping[Path, str]) -> Content:
         return content
     keys = ("augment", "operations", "learners", "states")
     experts = [within(expert, *keys) for expert in content["experts"]]
-    if (judge := content["judge"]) and judge["stand_in"]:
-        content = content | {"judge": judge | {"stand_in": within(judge["stand_in"], *keys)}}
     return within(content, "framing", "normalising", "selected") | {"experts": experts}
 
 
@@ -170,15 +167,6 @@ def _expert_content(expert: Expert) -> Content:
         "learners": plain_steps((*(link.step for link in learnt), expert.matcher.step)),
         "states": [state_of(estimator) for estimator in estimators],
         "gallery": expert.matcher.gallery,
-    }
-
-
-def _judge_content(judge: Judge) -> Content:
-    return {
-        "of_people": vars(judge.of_people),
-        "of_pairs": vars(judge.of_pairs),
-        "least_structure": judge.least_structure,
-        "stand_in": judge.stand_in and _expert_content(judge.stand_in),
     }
 
 
@@ -211,17 +199,11 @@ def _restored(content: Content) -> Model:
     people = converted(content["people"], list[str], "people")
     experts = tuple(_restored_expert(each, people) for each in content["experts"])
     fusion = content["fusion"] and Fusion(**content["fusion"])
-    if len(experts) != (fusion.weights.shape[1] if fusion else 1):
+    if not experts or (fusion and len(experts) != fusion.weights.shape[1]):
         raise ValueError("the experts and their weights differ in number")
     seen = SeenImages.from_plain(content["seen"])
-    judge = content["judge"] and _restored_judge(content["judge"], people)
-    return Model(intake, experts, seen, dict(content["selected"]), fusion, judge)
-
-
-def _restored_judge(content: Content, people: list[str]) -> Judge:
-    of_people, of_pairs = Calibration(**content["of_people"]), Calibration(**content["of_pairs"])
-    stand_in = content["stand_in"] and _restored_expert(content["stand_in"], people)
-    return Judge(of_people, of_pairs, float(content["least_structure"]), stand_in)
+    thresholds = content["thresholds"] and Thresholds.from_plain(content["thresholds"])
+    return Model(intake, experts, seen, dict(content["selected"]), fusion, thresholds)
 
 
 def _restored_expert(content: Content, people: list[str]) -> Expert:

@@ -17,14 +17,14 @@ from facebench.model.estimators import fitted_to
 from facebench.model.expert import Expert
 from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
-from facebench.model.judge import Judge
 from facebench.model.leaving_out import LeftOut
+from facebench.model.likeness import Likeness
 from facebench.model.matching import Matcher, cosine_step
 from facebench.model.model import Model, SeenImages
 from facebench.model.recipe import Candidates, Ensemble, Recipe
-from facebench.model.rehearsing import rehearsal_folds, rehearsed
-from facebench.model.setting_thresholds import judge_of
+from facebench.model.rehearsal import fusion_of, rehearsal_folds
 from facebench.model.steps import Step
+from facebench.model.thresholds import Thresholds, thresholds_of
 from facebench.protocols.folds import Fold, inner_folds
 
 Stage = TypeVar("Stage")
@@ -51,7 +51,8 @@ class Trainer:
         # Ensembles may have experts in common, and one meets many test conditions.
         self._ensembles: dict[Ensemble, Model] = {}
         self._experts: dict[tuple[Recipe, bytes], Expert] = {}
-        self._judges: dict[Hashable, Judge] = {}  # Classifiers of the same features share one.
+        # Classifiers of the same features share their thresholds.
+        self._thresholds: dict[Hashable, Thresholds] = {}
 
     def fit(self, model: Candidates | Ensemble) -> Model:
         if isinstance(model, Ensemble):
@@ -63,10 +64,7 @@ class Trainer:
         return Model(self.intake, (expert,), self._seen, tuned | expert.matcher.selected)
 
     def with_thresholds(self, planned: Candidates | Ensemble, model: Model) -> Model:
-        return replace(model, judge=self.judge(planned, model))
-
-    def judge(self, planned: Candidates | Ensemble, model: Model) -> Judge:
-        """The thresholds for the `model` that `fit` made of `planned`."""
+        """The `model` that `fit` made of `planned`, able to turn strangers away."""
         choices = (
             [each for _, each in planned.experts] if isinstance(planned, Ensemble) else [planned]
         )
@@ -81,9 +79,10 @@ class Trainer:
             return [self._refitted(recipe, fold) for recipe in recipes]
 
         key = planned if isinstance(planned, Ensemble) else recipes[0]
-        if key not in self._judges:
-            self._judges[key] = judge_of(model, self.images, self.fold, refit)
-        return self._judges[key]
+        if key not in self._thresholds:
+            likeness = Likeness(model.experts, model.fusion)
+            self._thresholds[key] = thresholds_of(likeness, self.images, self.fold, refit)
+        return replace(model, thresholds=self._thresholds[key])
 
     @property
     def fitted_images(self) -> tuple[ImageSet, ImageSet]:
@@ -105,7 +104,7 @@ class Trainer:
 
         experts = experts_of(self.fold)
         held_out = rehearsal_folds(self.images.faces, self.fold.train)
-        fusion = rehearsed(self.images, held_out, ensemble, experts_of)
+        fusion = fusion_of(self.images, held_out, ensemble, experts_of)
         selected = {
             f"{expert.name}.{key}": value
             for expert in experts
@@ -113,12 +112,14 @@ class Trainer:
         }
         return Model(self.intake, tuple(experts), self._seen, selected, fusion)
 
+    def _of(self, fold: Fold, recipes: Sequence[Recipe]) -> "Trainer":
+        """For a fold that holds some images out: for tuning, experts' weights or thresholds."""
+        return Trainer(self.images, fold, self.intake, recipes)
+
     def _expert(self, name: str, recipe: Recipe, fold: Fold) -> Expert:
         key = recipe, np.r_[fold.train, -1, fold.gallery].tobytes()
         if key not in self._experts:
-            trainer = self
-            if fold is not self.fold:
-                trainer = Trainer(self.images, fold, self.intake, self.recipes)
+            trainer = self if fold is self.fold else self._of(fold, self.recipes)
             try:
                 self._experts[key] = trainer._fit_recipe(recipe)
             except FacebenchError as error:
@@ -131,9 +132,9 @@ class Trainer:
         steps = tuple(_with_all_components(step) for step in recipe.transformers)
         widest = recipe._replace(transformers=steps)
         if widest != recipe:
-            with suppress(FacebenchError):
-                return Trainer(self.images, fold, self.intake, [recipe])._fit_recipe(recipe)
-        return Trainer(self.images, fold, self.intake, [widest])._fit_recipe(widest)
+            with suppress(ValueError):
+                return self._of(fold, [recipe])._fit_recipe(recipe)
+        return self._of(fold, [widest])._fit_recipe(widest)
 
     def _fit_recipe(self, recipe: Recipe) -> Expert:
         self._depth = 0
@@ -187,7 +188,7 @@ class Trainer:
         recipes = candidates.recipes
         errors, failures, tested = np.zeros(len(recipes)), {}, 0
         for fold in inner_folds(self.images.faces, self.fold, candidates.folds):
-            inner = Trainer(self.images, fold, self.intake, recipes)
+            inner = self._of(fold, recipes)
             held_out = self.images.at(fold.probes)
             tested += len(fold.probes)
             for index in sorted(range(len(recipes)), key=recipes.__getitem__):
@@ -217,7 +218,9 @@ def family_of(step: Step) -> str | None:
 
 
 def _with_all_components(step: Step) -> Step:
-    return Step(step.kind, step.parameters | {"n_components": None}) if family_of(step) else step
+    if "n_components" not in step.parameters:
+        return step
+    return Step(step.kind, step.parameters | {"n_components": None})
 
 
 def _learnt(step: Step, before: Embedding, train: ImageSet) -> Transformed:

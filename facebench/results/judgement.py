@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from facebench.model.calibration import Calibration
+from facebench.analysis.calibration import Calibration
+from facebench.model.migrate import calibration_of_format_2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,15 @@ class Judgement:
         return np.array(of_folds)[self.fold]
 
     def plain(self) -> dict[str, Any]:
-        return vars(self) | {"folds": [(vars(each), people) for each, people in self.folds]}
+        return vars(self)
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        folds = [(Calibration(**each), people) for each, people in plain["folds"]]
+        folds = [
+            (
+                calibration_of_format_2(**each) if isinstance(each, dict) else Calibration(*each),
+                people,
+            )
+            for each, people in plain["folds"]
+        ]
         return cls(plain["to_best"], plain["to_best_other"], plain["fold"], folds)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from facebench.model.image_sets import ImageSet
-from facebench.model.model import Judged, Model
+from facebench.model.model import Matches, Model
 from facebench.results.judgement import Judgement
 from facebench.results.outcome import Copy, Outcome
 
@@ -39,13 +39,13 @@ def _judged(
     model: Model, probes: ImageSet, genuine: np.ndarray
 ) -> tuple[np.ndarray, Judgement | None]:
     """`genuine` is the column of each probe's own person, or -1."""
-    if model.judge is None:
+    if model.thresholds is None:
         return model.scores(probes), None
-    judged, is_own = model.judged(probes), genuine[:, None] == np.arange(len(model.people))
-    without_own = Judged(*(np.where(is_own, -np.inf, values) for values in judged))
-    folds = [(model.judge.of_people, len(model.people))]
+    matches, is_own = model.matches(probes), genuine[:, None] == np.arange(len(model.people))
+    without_own = Matches(*(np.where(is_own, -np.inf, values) for values in matches))
+    folds = [(model.thresholds.of_people.calibration, len(model.people))]
     fold = np.zeros(len(genuine), np.int32)
-    return judged.scores, Judgement(judged.of_best, without_own.of_best, fold, folds)
+    return matches.scores, Judgement(matches.of_best, without_own.of_best, fold, folds)
 
 
 def in_single_precision(scores: np.ndarray, genuine: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import facebench as fb
 from facebench.errors import FacebenchError
-from facebench.model.rehearsing import rehearsal_folds
+from facebench.model.rehearsal import rehearsal_folds
 
 MEAN = {"kind": "nearest_mean", "metric": "cosine"}
 

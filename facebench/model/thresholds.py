@@ -1,0 +1,250 @@
+"""Decide: how like a person a face must be to be named. No probe has a part in it.
+
+People whom the features were not learnt from play strangers, sharp, blurred and noisy. Each group
+of their likenesses gives a tail, and the strictest tail gives the threshold.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from facebench.analysis.calibration import Calibration, Tail, unbounded
+from facebench.model.blank_images import least_structure, structure
+from facebench.model.image_sets import ImageSet
+from facebench.model.likeness import Likeness
+from facebench.model.registry import find_kind
+from facebench.model.rehearsal import Fitting, in_states, without_an_image, without_some_people
+from facebench.model.steps import Step
+from facebench.protocols.folds import Fold, spread
+
+FALSE_ACCEPT_RATE = 0.01
+# A sample is enough, so neither the work nor the model file grows with the data.
+MOST_IMAGES, MOST_PEOPLE, MOST_KEPT = 200, 300, 4000
+STATES = 3  # sharp, blurred and noisy
+
+# Strangers to a pretrained network look much the same whoever is enrolled. Measured on LFW and ORL.
+KNOWN_TAILS = {"sface": Tail(centre=0.16, spread=0.1, evidence=1000)}
+
+
+class Impostors(NamedTuple):
+    """Comparisons between different people."""
+
+    likeness: np.ndarray = np.empty((0, STATES), np.float32)  # with the image in each state
+    people: np.ndarray = np.empty((0, 2), str)  # whose image it was, and to whom it was compared
+
+    @classmethod
+    def of(cls, likeness: Sequence[np.ndarray], shown: np.ndarray, others: np.ndarray) -> Self:
+        """From a table for each state, whose rows are of `shown` and columns of `others`."""
+        row, column = np.nonzero(shown[:, None] != others)
+        values = np.stack(likeness, axis=-1, dtype=np.float32)[row, column]
+        return cls(values, np.c_[shown[row], others[column]])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Impostors"]) -> Self:
+        return cls(*map(np.concatenate, zip(cls(), *parts, strict=True)))
+
+    def at(self, kept: np.ndarray) -> "Impostors":
+        return Impostors(self.likeness[kept], self.people[kept])
+
+    def tails(self) -> list[Tail]:
+        pairs = len(set(map(tuple, self.people.tolist())))
+        return [Tail.of(unbounded(state), pairs) for state in self.likeness.T if pairs]
+
+
+@dataclass(frozen=True, eq=False)
+class Strangers:
+    """What is known of one kind of comparison with strangers, and the thresholds that follow."""
+
+    calibration: Calibration
+    tails: list[Tail]  # from training
+    known: Tail | None = None  # from before training, for a pretrained network
+    # Among those enrolled later. They keep their names, so that they go when someone is removed.
+    newcomers: Impostors = field(default_factory=Impostors)
+
+    @classmethod
+    def of(cls, tails: list[Tail], known: Tail | None, newcomers: Impostors) -> Self:
+        calibration = Calibration.of([*tails, *newcomers.tails()], known)
+        return cls(calibration.as_cosines(), tails, known, newcomers)
+
+    def changed(self, removed: Collection[str], added: Impostors) -> Self:
+        stays = ~np.isin(self.newcomers.people, list(removed)).any(axis=1)
+        newcomers = Impostors.joined([self.newcomers.at(stays), added])
+        sample = spread(np.arange(len(newcomers.people)), MOST_KEPT)
+        return self.of(self.tails, self.known, newcomers.at(sample))
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return cls(
+            Calibration(*plain["calibration"]),
+            [Tail(*tail) for tail in plain["tails"]],
+            plain["known"] and Tail(*plain["known"]),
+            Impostors(*plain["newcomers"]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    of_people: Strangers  # an image against a person's templates
+    of_pairs: Strangers  # an image against another
+    # (images, states): held-out images' likeness to their own person, or -inf if another's is more
+    genuine: np.ndarray
+    least_structure: float  # Images with no more than this are blank or noise.
+    expert: int | None = None  # whose likeness decides, if not that of all the experts
+    newcomers: tuple[str, ...] = ()  # those whose templates `enroll` has made or changed
+
+    def false_rejects(self, rate: float, people: int) -> np.ndarray | None:
+        """For each state, the share of known people's images to expect to go unnamed."""
+        threshold = self.of_people.calibration.threshold(rate, people)
+        if threshold >= 1:
+            return np.ones(STATES)
+        return np.mean(self.genuine <= threshold, axis=0) if len(self.genuine) else None
+
+    def turns_away(self, images: ImageSet) -> np.ndarray:
+        """Which of these prepared images show no face, whatever their features are like."""
+        faceless = images.faces.faceless[images.positions]
+        if images.faces.is_vectors:
+            return faceless
+        return faceless | (structure(images.pixels()) <= self.least_structure)
+
+    def plain(self) -> dict[str, Any]:
+        return vars(self) | {"of_people": vars(self.of_people), "of_pairs": vars(self.of_pairs)}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return cls(
+            Strangers.from_plain(plain["of_people"]),
+            Strangers.from_plain(plain["of_pairs"]),
+            plain["genuine"],
+            float(plain["least_structure"]),
+            plain["expert"],
+            tuple(plain["newcomers"]),
+        )
+
+
+def thresholds_of(likeness: Likeness, images: ImageSet, fold: Fold, refit: Fitting) -> Thresholds:
+    """For experts that were fitted to `fold`. `refit` gives them for another fold.
+
+    Where a pretrained network is one of several experts, its likeness decides alone unless that of
+    all would reject fewer known people. It has had far more people to learn from than the others.
+    """
+    faces, experts = images.faces, likeness.experts
+    networks = [at for at, each in enumerate(experts) if each.network and len(experts) > 1]
+    deciders: list[int | None] = [*networks, None]
+    learns = any(expert.embedding.learnt for expert in experts)
+    strangers: dict[int | None, list[_Compared]] = {decider: [] for decider in deciders}
+    genuine = dict.fromkeys(deciders, np.empty((0, STATES), np.float32))
+
+    def fitted(smaller: Fold) -> Likeness | None:
+        try:
+            is_whole = smaller.gallery is fold.gallery
+            return likeness if is_whole else Likeness(refit(smaller), likeness.fusion)
+        except ValueError:  # Too few people or images are left, so this fold gives no evidence.
+            return None
+
+    for smaller in without_some_people(faces, fold, learns):
+        if own := fitted(smaller):
+            probes = _rehearsed(images, smaller.probes)
+            for decider in deciders:
+                strangers[decider].append(_Compared.of(own.by(decider), probes, own.people))
+    smaller = without_an_image(faces, fold)
+    if len(smaller.probes) and (own := fitted(smaller)):
+        probes = _rehearsed(images, smaller.probes)
+        genuine = {decider: _genuine(own.by(decider), probes) for decider in deciders}
+
+    least, people = _least_structure(images.at(fold.gallery)), len(likeness.people)
+    choices = [
+        Thresholds(*_strangers(likeness.by(each), strangers[each]), genuine[each], least, each)
+        for each in deciders
+    ]
+    rejects = [each.false_rejects(FALSE_ACCEPT_RATE, people) for each in choices]
+    if any(each is None for each in rejects):
+        return choices[0]
+    return choices[int(np.argmin(np.mean(np.array(rejects), axis=1)))]
+
+
+def after_enrolling(
+    before: Thresholds,
+    likeness: Likeness,
+    removed: Collection[str],
+    images: ImageSet | None,
+    refit: Fitting,
+) -> Thresholds:
+    """Newcomers are strangers to each other, and may be more alike than those trained on were.
+
+    `refit` gives the experts with some of `images` enrolled.
+    """
+    newcomers = [name for name in before.newcomers if name not in removed]
+    to_people, between, genuine = Impostors(), Impostors(), before.genuine
+    if images:
+        newcomers = list(dict.fromkeys([*newcomers, *images.people]))
+        own = likeness.by(before.expert)
+        probes = _rehearsed(images, images.positions)
+        to_people, between = _Compared.of(own, probes, np.array(newcomers))
+        added = Fold(images.positions, images.positions, images.positions, {})
+        if len((smaller := without_an_image(images.faces, added)).probes):
+            own = Likeness(refit(smaller), likeness.fusion).by(before.expert)
+            genuine = np.r_[genuine, _genuine(own, _rehearsed(images, smaller.probes))]
+    return replace(
+        before,
+        of_people=before.of_people.changed(removed, to_people),
+        of_pairs=before.of_pairs.changed(removed, between),
+        genuine=genuine[-MOST_KEPT:],
+        newcomers=tuple(newcomers),
+    )
+
+
+class _Compared(NamedTuple):
+    """Strangers' images, compared with some of the people enrolled and with each other."""
+
+    to_people: Impostors
+    between: Impostors
+
+    @classmethod
+    def of(cls, likeness: Likeness, states: list[ImageSet], people: np.ndarray) -> Self:
+        sharp, shown = states[0], states[0].labels
+        columns = spread(np.flatnonzero(np.isin(likeness.people, people)), MOST_PEOPLE)
+        to_people = [likeness.to_people(images)[:, columns] for images in states]
+        between = [likeness.between(images, sharp) for images in states]
+        pairs = Impostors.of(between, shown, shown)
+        return cls(
+            Impostors.of(to_people, shown, likeness.people[columns]),
+            pairs.at(pairs.people[:, 0] < pairs.people[:, 1]),
+        )
+
+
+def _strangers(likeness: Likeness, folds: list[_Compared]) -> tuple[Strangers, Strangers]:
+    first, *others = likeness.experts
+    known = None if others else KNOWN_TAILS.get(first.network)
+    to_people = Impostors.joined(fold.to_people for fold in folds).tails()
+    between = Impostors.joined(fold.between for fold in folds).tails()
+    return Strangers.of(to_people, known, Impostors()), Strangers.of(between, known, Impostors())
+
+
+def _rehearsed(images: ImageSet, positions: np.ndarray) -> list[ImageSet]:
+    """A sample of these images in each state. One that cannot apply leaves them as they are."""
+    sample = images.at(spread(positions, MOST_IMAGES))
+    if images.faces.is_vectors:
+        return [sample] * STATES
+    blur = Step(find_kind("blur"), {"widths": (0.035,)})
+    grain = Step(find_kind("grain"), {"copies": 1, "n_photons": 3e4})
+    are_levels = all(each.pixels().min() >= 0 for each in sample.batches())
+    states = in_states(sample, [(blur,), (grain if are_levels else blur,)])
+    return [only for (only,) in states]
+
+
+def _genuine(likeness: Likeness, states: list[ImageSet]) -> np.ndarray:
+    columns = []
+    for images in states:
+        values = likeness.to_people(images)
+        is_right = likeness.people[values.argmax(axis=1)] == images.labels
+        columns.append(np.where(is_right, values.max(axis=1), -np.inf))
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def _least_structure(gallery: ImageSet) -> float:
+    if gallery.faces.is_vectors:
+        return -np.inf
+    sample = gallery.at(spread(gallery.positions, MOST_IMAGES))
+    return least_structure(np.concatenate([structure(each.pixels()) for each in sample.batches()]))
