@@ -34,6 +34,8 @@ LEAST_NORM, MOST_NORM = 1e-100, 1e100  # between these, squares neither underflo
 class Classifier(ClassifierMixin, BaseEstimator):
     """Decides by the highest of `class_scores`; a tie goes to the first of `classes_`."""
 
+    _needs_two = True  # people
+
     def class_scores(self, X: ArrayLike) -> np.ndarray:
         """Shape (n, classes), in the order of `classes_`. Higher is better."""
         raise NotImplementedError
@@ -52,7 +54,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         Gives X in float64 and, for each row, its class's position in `classes_`.
         """
-        rows, self.classes_, person = checked_training(self, X, y)
+        rows, self.classes_, person = checked_training(self, X, y, self._needs_two)
         return rows, person
 
     def _test_data(self, X: ArrayLike) -> np.ndarray:
@@ -155,7 +157,7 @@ def checked_unlabelled(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
 
 
 def checked_training(
-    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None
+    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None, needs_two: bool = True
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Training rows in float64, the sorted classes, and each row's position among them."""
     check_parameters(estimator)
@@ -166,7 +168,7 @@ def checked_training(
             f"{type(estimator).__name__} was given {len(rows)} images but {len(labels)} labels"
         )
     classes, person = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
+    if needs_two and len(classes) < 2:
         raise FacebenchError(
             f"{type(estimator).__name__} needs at least two people, "
             f"but the training images hold one class, '{classes[0]}'"

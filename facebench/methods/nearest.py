@@ -31,6 +31,8 @@ Best = Callable[[np.ufunc, np.ndarray], np.ndarray]
 class _Nearest(Classifier):
     """Scores a person by their best reference: its cosine, or minus its distance."""
 
+    _needs_two = False  # A template can be compared with nobody else enrolled.
+
     def __init__(self, metric: Metric = "euclidean") -> None:
         self.metric = metric
 

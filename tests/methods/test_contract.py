@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+import facebench as fb
 import facebench.methods
 from facebench.errors import FacebenchError
 from facebench.imaging.photometric import UnitSum
@@ -188,3 +189,9 @@ def test_class_scores_have_a_column_for_each_class(kind, faces, people):
     scores = classifier.class_scores(X[chosen])
     assert scores.shape == (chosen.sum(), people)
     assert classifier.classes_[scores.argmax(axis=1)].tolist() == y[chosen].tolist()
+
+
+@pytest.mark.parametrize("kind", [fb.CRC, fb.RDA, fb.SVM, fb.Fisherfaces, fb.PhotonCountingLDA])
+def test_methods_that_tell_people_apart_need_two(kind):
+    with pytest.raises(fb.FacebenchError, match=r"at least two people.*'ann'"):
+        kind().fit(np.eye(5), ["ann"] * 5)

@@ -48,6 +48,14 @@ def test_chi_square_tells_apart_neighbours_that_float32_cannot(scale):
     assert_allclose(scores / scale, expected, rtol=0, atol=1e-13)
 
 
+@each_rule
+@each_metric
+def test_a_person_scores_the_same_alone_as_among_others(kind, metric):
+    X, y, probes = histograms()
+    among, alone = kind(metric).fit(X, y), kind(metric).fit(X[y == "d"], y[y == "d"])
+    assert_allclose(alone.class_scores(probes), among.class_scores(probes)[:, [1]], atol=1e-12)
+
+
 def test_means_follow_the_order_of_classes():
     fitted = NearestMean().fit([[0, 2], [5, 5], [2, 4]], ["b", "a", "b"])
     assert fitted.classes_.tolist() == ["a", "b"]
@@ -107,11 +115,9 @@ def test_chi_square_refuses_negative_probes(kind):
 
 
 @each_rule
-def test_one_image_each_is_enough_but_one_person_is_not(kind):
+def test_one_image_each_is_enough(kind):
     X = np.eye(30)
     assert kind().fit(X, np.arange(30)).predict(X).tolist() == list(range(30))
-    with pytest.raises(FacebenchError, match=r"at least two people.*'ann'"):
-        kind().fit(X, ["ann"] * 30)
 
 
 @each_metric
