@@ -39,6 +39,8 @@ def facts_of(faces: Faces) -> Iterator[tuple[str, str]]:
             "" if number else "Metadata",
             f"{key}: {first_few(text or '(empty)' for text in distinct)}",
         )
+    if degraded := sum(bool(record.steps) for record in faces.records):
+        yield "Degraded", f"{degraded:,} image(s) were written by `degrade`"
     yield from _duplicates(faces)
     if faces.preparation.align:
         yield "No face", _names(faces.names[faces.faceless])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import facebench as fb
-from facebench.files import content_digest
+from facebench.digests import content_digest
 from facebench.results.folder import ResultsFolder
 
 STORED = Path(__file__).parents[1] / "stored/results_1"

@@ -90,7 +90,8 @@ def test_a_two_column_page_has_no_overfull_box(awkward, program, here):
     assert "Overfull" in compiled(program, here, "6.72in", r"\noindent" + body[len(tables) :])
 
 
-def test_tables_of_any_shape_fit_the_narrowest_column(program, here):
+@pytest.mark.parametrize("inches", [2, 3.15, 6.5])
+def test_tables_of_any_shape_fit_their_width(program, here, inches):
     generator, letters = np.random.default_rng(0), list("WMmw@%_ilé李 .-Aa0 ")
 
     def text():
@@ -103,9 +104,9 @@ def test_tables_of_any_shape_fit_the_narrowest_column(program, here):
             [text() for _ in range(labels + values)], lines, labels, text(), labels // 2, text()
         )
 
-    shapes = [(1, 1, 120), *generator.integers(1, [4, 12, 4], (20, 3))]
-    body = "\n".join(latex(table(*shape)) for shape in shapes)
-    assert "Overfull" not in compiled(program, here, "469pt", body)
+    shapes = [(1, 1, 120), (0, 3, 1), *generator.integers(1, [4, 12, 4], (20, 3))]
+    body = "\n".join(latex(table(*shape), inches) for shape in shapes)
+    assert "Overfull" not in compiled(program, here, f"{2 * 72.27 * inches + 10.1}pt", body)
 
 
 def test_a_latex_table_says_what_its_columns_are(noisy):

@@ -125,3 +125,10 @@ def test_list_names_the_papers_figures(cli):
     lines = cli("list").stdout.splitlines()
     assert any("pclda_blur" in line and "Yeom 2012, Figures 7 and 8" in line for line in lines)
     assert not any("_random" in line and "Figure" in line for line in lines)
+
+
+def test_inspect_says_which_images_are_already_degraded(study, cli):
+    config = study(degrade="{test: {kind: defocus, radius: 1}}")
+    cli("degrade", config, "--out", "blurred")
+    assert re.search(r"Degraded +\d+ image", cli("inspect", "blurred").stdout)
+    assert "Degraded" not in cli("inspect", "faces").stdout
