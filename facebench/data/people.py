@@ -75,12 +75,13 @@ def by_folder(paths: list[str], has_sides_above: bool) -> list[str]:
         doubt = f"the folders {_shown(people)} look like collections, and not like people"
         raise _unclear(doubt, labels, own, _groupings(names, labels))
     if len(people) <= _FEW_FOLDERS and not _are_echoed(labels, names):
-        stems = map(_stem, names)  # One that is only a number counts a person's images.
-        usual = [_numbered_person(stem) or ("" if stem.isdigit() else stem) for stem in stems]
+        usual = [_numbered_person(_stem(name)) for name in names]
+        repeats = len(set(zip(labels, usual, strict=True))) <= len(names) / 2  # within a folder
         finer = {
             pattern: groups
             for pattern, groups in _groupings(names, labels).items()
-            if len(set(groups)) > len(people) and (_lie_within(groups, labels) or groups == usual)
+            if len(set(groups)) > len(people)
+            and (_lie_within(groups, labels) or (repeats and groups == usual))
         }
         if finer:
             doubt = f"the file names show more people than the folders {_shown(people)}"

@@ -118,6 +118,7 @@ PLAIN = {
     "phone": lambda p, i: f"{NAMES[p]}/IMG_2024010{1 + i % 3}_12{i}000.png",
     "name and date": lambda p, i: f"{NAMES[p]}_2024010{1 + i % 3}_12{i}000.png",
     "AR": lambda p, i: f"{'MW'[p % 2]}-{(p + 1) // 2:03}-{i:02}.png",
+    "VGGFace2": lambda p, i: f"n{p:06}/{i + 2 * (p % 2):04}_01.png",
     "one image each": lambda p, i: f"{NAMES[p]}.png" if i == 1 else None,
     "one numbered image each": lambda p, i: f"s{p}_1.png" if i == 1 else None,
 }
