@@ -140,7 +140,7 @@ def _outcome(model: Model, condition: Condition, datasets: Datasets, keeps_seen:
             "give other images, or pass --keep-duplicates to score them all the same"
         )
     if not condition.split.may_set_threshold:  # Then `run` reports none either.
-        model = replace(model, judge=None)
+        model = model.without_thresholds()
     with threads_for(faces), blaming_methods():
         degraded = images.at(probes).then(condition.degrade.of_testing(faces))
         return replace(outcome_of(model, degraded, twins), selected=[])
