@@ -84,10 +84,14 @@ def _content(value: Any) -> object:
     if dataclasses.is_dataclass(type(value)):
         compared = (each.name for each in dataclasses.fields(value) if each.compare)
         return [(name, getattr(value, name)) for name in compared]
+    return pickle_digest(value)
+
+
+def pickle_digest(value: object) -> str:
+    """A pickle holds what no file does: a notebook's code, a closure, an estimator's settings."""
     try:
-        # A pickle holds what no file does: a notebook's code, a closure, an estimator's settings.
         return _sha256(cloudpickle.dumps(value))
-    except Exception:
+    except Exception:  # Then nothing shows that it is unchanged.
         return uuid.uuid4().hex
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from facebench.digests import outside_code_digest
+from facebench.digests import outside_code_digest, pickle_digest
 from facebench.errors import FacebenchError
 from facebench.imaging.operation import Augmentation, ImageOperation, RandomOperation
 
@@ -43,7 +43,8 @@ class Kind:
             return self.name
         code = outside_code_digest(getattr(self.declared_in, "__module__", None) or "", self.plugin)
         # A plug-in's files say all, and its pickle would differ from one process to the next.
-        return self.name, self.color, self.batch, code, None if self.plugin else self.maker
+        maker = None if self.plugin else pickle_digest(self.maker)
+        return self.name, self.color, self.batch, code, maker
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -57,13 +57,17 @@ def jobs_of(study: Study[Trial]) -> Iterator[Job]:
         columns = len(folds) if first.split.compares_pairs else len(faces.people)
         most_tasks = max(1, JOB_SCORES // (len(faces.images) * columns))
         blocks = _blocks(tasks, faces) if len(folds) == 1 else [tasks]
-        keeps_models = len(blocks) > 1
-        # Repeats share their descriptors, so they follow one another, unless models must be kept.
-        for round_ in [blocks] if keeps_models else [[t] for t in _grouped(tasks, _training_rows)]:
-            for repeat, block in product(range(first.repeats), round_):
-                for alike in _grouped(block, _first_fit):
-                    job = Job(alike, repeat, folds, _recipes(alike), number, keeps_models)
-                    yield from _limited(job, most_tasks)
+        for repeat, group in _in_order(blocks, range(first.repeats)):
+            for alike in _grouped(group, _first_fit):
+                job = Job(alike, repeat, folds, _recipes(alike), number, len(blocks) > 1)
+                yield from _limited(job, most_tasks)
+
+
+def _in_order(blocks: list[list[Task]], repeats: range) -> Iterable[tuple[int, list[Task]]]:
+    """Blocks share a repeat's models. Without them, repeats share their images' descriptors."""
+    if len(blocks) > 1:
+        return product(repeats, blocks)
+    return ((repeat, same) for same in _grouped(blocks[0], _training_rows) for repeat in repeats)
 
 
 def _tasks(study: Study[Trial]) -> Iterator[Task]:

@@ -1,2 +1,2 @@
 # forward
-from facebench.running.photos import write_photos_again as retake_photographs
+from facebench.running.photos import write_photos_again as retake_photographs  # noqa: F401

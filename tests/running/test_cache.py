@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,22 @@ def test_a_redefined_function_is_never_reused(study):
     config, correct = study(degrade="{test: notebook}"), []
     for factor in (1, 0):
         fb.register("notebook", lambda image: image * factor)  # noqa: B023
+        correct.append(fb.run(config).n_correct[0])
+    assert correct[0] > correct[1] == 3
+
+
+def test_a_redefined_dataclass_is_never_reused(study):
+    def brightness(factor):
+        @dataclass(frozen=True)
+        class Brightness:
+            def __call__(self, image):
+                return image * factor
+
+        return Brightness()
+
+    config, correct = study(degrade="{test: notebook}"), []
+    for factor in (1, 0):
+        fb.register("notebook", brightness(factor))
         correct.append(fb.run(config).n_correct[0])
     assert correct[0] > correct[1] == 3
 
@@ -210,7 +227,7 @@ def test_a_new_question_fits_nothing_and_is_answered(study, cli, here, change, f
 
 
 def test_another_false_accept_rate_changes_the_measure_without_a_fit(study, cli):
-    strict = fb.run(study()).verification_rate[0]
+    strict = fb.run(study(measures="{false_accept_rate: 0.1}")).verification_rate[0]
     assert "Computed 0" in cli("run", study(measures="{false_accept_rate: 0.5}")).stderr
     assert pd.read_csv("results/study/results.csv").verification_rate[0] > strict
 

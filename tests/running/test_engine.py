@@ -8,7 +8,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import facebench as fb
-from facebench.imaging.augment import Flip
 from facebench.running.evaluation import in_single_precision
 
 SIZES = "{features: {kind: eigenfaces, n_components: {each: %s}}, classifier: nearest_mean}"
@@ -73,7 +72,7 @@ def test_augmentation_touches_training_only_and_keeps_copies_in_one_group(study,
     ((rows, groups),) = fits
     originals = fb.Folder("faces").load().images[TRAIN]
     assert (len(rows), results.n_test[0]) == (15 * 2 * 7, 15)
-    assert np.array_equal(rows[1::14], Flip().transform(originals).reshape(15, -1))
+    assert np.array_equal(rows[1::14], originals[:, :, ::-1].reshape(15, -1))
     assert np.array_equal(groups, np.repeat(np.flatnonzero(TRAIN), 14))
 
 
@@ -127,7 +126,8 @@ def test_black_images_give_no_nan(study, write_faces):
         Image.new("L", (10, 12), int(path.stem) - 1).save(path)
     kinds = "{each: [eigenfaces, fisherfaces, pclda]}"
     model = f"{{features: {kinds}, classifier: {{kind: nearest_mean, metric: cosine}}}}"
-    assert fb.run(study(model=model), data="dark").notna().all(axis=None)
+    config = study(model=model, measures="{false_accept_rate: 0.2}")
+    assert fb.run(config, data="dark").notna().all(axis=None)
 
 
 def test_data_with_its_own_sides_is_split_by_them(study, here):
