@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from facebench.analysis.calibration import Calibration, Tail, unbounded
 from facebench.errors import FacebenchError
 from facebench.model.comparing import compared
 from facebench.model.image_sets import ImageSet
 from facebench.model.model import Model
 from facebench.protocols.folds import Fold, FoldPairs, is_same, lacking_kind, tested_metadata
+from facebench.results.judgement import Judgement
 from facebench.results.outcome import Copy, Outcome, ThresholdScores
 from facebench.study.trial import DegradeStages
 
@@ -31,6 +33,11 @@ def outcome_of_pairs(
     ends = np.cumsum([len(pairs) for pairs in (tested, *calibrating)])
     of_tested, *of_calibrating = np.split(scores[place], ends[:-1])
     metadata = [tested_metadata(faces, fold) for fold in folds]
+    calibrations = [
+        _calibration(model, faces.person[pairs], scores)
+        for pairs, scores in zip(calibrating, of_calibrating, strict=True)
+    ]
+    fold_of = np.repeat(np.arange(len(in_pairs)), [len(each.tested) for each in in_pairs])
     return Outcome(
         scores=of_tested,
         images=faces.names[tested],
@@ -44,13 +51,26 @@ def outcome_of_pairs(
         ],
         selected=[model.selected],
         calibrations=[
-            _calibration(each, is_same(faces, pairs), scores)
+            _threshold_scores(each, is_same(faces, pairs), scores)
             for each, pairs, scores in zip(in_pairs, calibrating, of_calibrating, strict=True)
         ],
+        judgement=Judgement(of_tested, of_tested, fold_of, [(each, 1) for each in calibrations]),
     )
 
 
-def _calibration(pairs: FoldPairs, same: np.ndarray, scores: np.ndarray) -> ThresholdScores:
+def _calibration(model: Model, people: np.ndarray, scores: np.ndarray) -> Calibration:
+    """`people` has the two of each pair."""
+    is_impostor = (people[:, 0] != people[:, 1]) & (scores > -np.inf)
+    if not is_impostor.any():
+        return Calibration.of([])
+    impostors = scores[is_impostor]
+    pairs_of_people = len(np.unique(np.sort(people[is_impostor]), axis=0))
+    if model.fusion is None and model.experts[0].matcher.scores_cosines:
+        return Calibration.of([Tail.of(unbounded(impostors), pairs_of_people)]).as_cosines()
+    return Calibration.of([Tail.of(impostors.astype(float), pairs_of_people)])
+
+
+def _threshold_scores(pairs: FoldPairs, same: np.ndarray, scores: np.ndarray) -> ThresholdScores:
     if lacking := lacking_kind(same):
         raise FacebenchError(f"no pair of {lacking} is left to set fold {pairs.name}'s threshold")
     return ThresholdScores(pairs.name, scores[same], scores[~same])
