@@ -38,7 +38,7 @@ def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:
 
 
 def _revised(saved: Saved, config: "ConfigLike", staging: Path) -> Saved:
-    # These import scikit-learn, which would make a plain redraw a second slower.
+    # These import scikit-learn, which a plain redraw need not wait for.
     from facebench.report.revision import remove_unshown_faces, revise
     from facebench.running.photos import write_photos_again
 
