@@ -10,7 +10,6 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, SoftFileLock, Timeout
 
-from facebench.digests import content_digest as content_digest
 from facebench.errors import FacebenchError
 
 PathLike = str | Path

@@ -1,2 +1,0 @@
-# forward
-from facebench.running.photos import write_photos_again as retake_photographs  # noqa: F401
