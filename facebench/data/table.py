@@ -200,6 +200,8 @@ def _header(rows: list[list[str]], headings: Collection[str]) -> tuple[dict[int,
         place = rows.index(rows[last])  # Lists that were joined repeat it.
     elif data and (over := [at for at in known if at < data[0] and not _is_comment(filled[at])]):
         place = over[-1]
+        if any(re.search(r"[/\\]|\w\.\w", cell) for cell in filled[place]):  # A path, perhaps.
+            return {}, over[0]
     else:
         return {}, data[0] if data else 0
     cells = rows[place][1:] if rows[place][0] == "#" and len(rows[place]) > usual else rows[place]

@@ -1,7 +1,6 @@
 import pytest
 
-from facebench.data.sources import ImageList
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, ImageList
 
 FILES = ["p/a/2.png", "p/a/10.png", "p/b/1", "p/é x/1.png"]
 ROWS = "p/a/2.png,007,train\np/a/10.png,007,test\np/b/1,7,train\np/é x/1.png,NA B,test\n"
@@ -163,3 +162,8 @@ def test_a_list_as_long_as_celebas(write):
     path.write_text("".join(f"{n:06}.jpg {n % 10177}\n" for n in range(1, 202_600)))
     listing = ImageList(path, include=["000001.jpg", "202599.jpg"]).listing()
     assert listing.labels.tolist() == ["1", "9236"]
+
+
+def test_a_first_row_with_a_bare_path_is_no_header(load, write):
+    write("p/c/first")
+    assert load("p/c/first,cy\np/a/2.png,ada\n").people == ["ada", "cy"]
