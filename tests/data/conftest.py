@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from facebench import Matrix
 from facebench.data import arrays as array_files
-from facebench.data.sources import Matrix
 
 
 @pytest.fixture(scope="session")

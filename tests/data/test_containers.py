@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from facebench import FacebenchError, Folder, ImageList, Matrix
 from facebench.data.formats import images as image_module
-from facebench.data.sources import Folder, ImageList, Matrix, source_class
-from facebench.errors import FacebenchError
+from facebench.data.sources import source_class
 
 
 @pytest.fixture

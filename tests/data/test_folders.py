@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from tqdm import tqdm
 
+from facebench import FacebenchError, Folder, ImageList, Matrix
 from facebench.data import limits, loading
-from facebench.data.sources import Folder, ImageList, Matrix, source_class
-from facebench.errors import FacebenchError
+from facebench.data.sources import source_class
 from facebench.imaging.resize import resized
 
 

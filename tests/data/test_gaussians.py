@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from facebench.data.gaussians import Gaussians
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, Gaussians
 
 
 def test_the_default_is_yeoms_three_classes_moved_by_ten():

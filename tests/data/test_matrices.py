@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csc_array
 
-from facebench.data.sources import Matrix
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, Matrix
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, 6, 4), np.uint8)
 ROWS = IMAGES.reshape(5, -1)

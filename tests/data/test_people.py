@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import facebench as fb
+from facebench import FacebenchError, Folder
 from facebench.data.folder import image_files
 from facebench.data.labels import spellings
-from facebench.data.sources import Folder
-from facebench.errors import FacebenchError
 
 NAMES = ["", "ada", "bob", "cleo", "dan", "eve", "jo"]
 MOODS = ["", "happy", "sad", "angry", "calm", "tired", "shy"]

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from facebench.data.sources import Folder, ImageList, Matrix, source_class
+from facebench import Folder, ImageList, Matrix
+from facebench.data.sources import source_class
 from facebench.data.tree import write_tree
 
 

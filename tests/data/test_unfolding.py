@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from facebench.errors import FacebenchError
+from facebench import FacebenchError
 
 FLATTENED = {
     "rows": lambda images: images.reshape(len(images), -1),

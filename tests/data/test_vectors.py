@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from facebench.data.sources import Matrix, Vectors
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, Matrix, Vectors
 
 ROWS = np.random.default_rng(0).normal(0, 300, (6, 256)).round(3)
 LABELS = ["bo", "bo", "ada", "ada", "ada", "bo"]

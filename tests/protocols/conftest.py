@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facebench.data.faces import Faces
+from facebench import Faces
 from facebench.data.record import Record
 
 

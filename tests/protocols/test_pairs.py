@@ -3,8 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from facebench.data.faces import Faces, Listing
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, Faces
+from facebench.data.faces import Listing
 from facebench.protocols.folds import is_same
 from facebench.protocols.pair_lists import positions_of, read_pairs
 from facebench.protocols.pairs import Pairs

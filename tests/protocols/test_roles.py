@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
+from facebench import FacebenchError, Faces
 from facebench.data.criteria import holds
-from facebench.data.faces import Faces
-from facebench.errors import FacebenchError
 from facebench.parameters import checked
 from facebench.protocols.folds import inner_folds
 from facebench.protocols.splits import Disjoint, First, KFold, Listed, Where

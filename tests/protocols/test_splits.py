@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facebench.data.faces import Faces
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, Faces
 from facebench.protocols.folds import Fold, inner_folds
 from facebench.protocols.splits import First, KFold, LeaveOneOut, Listed, Random
 from facebench.randomness import Draw
