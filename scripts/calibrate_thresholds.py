@@ -10,6 +10,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 import facebench as fb
+from facebench.model.image_memory import ImageMemory
 
 RATES = (0.01, 0.001)
 MOST_STRANGERS, PROBES_EACH = 60, 4
@@ -112,13 +114,14 @@ def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str
     is_known = np.isin(probes.labels, model.people)
     known, strangers = probes.take(is_known), probes.take(~is_known)
     states = [strangers.images, *degraded(strangers, generator)]
-    states = [next(model.batches(images)) for images in states]
+    states = [replace(next(model.batches(images)), memory=ImageMemory()) for images in states]
     labels = strangers.labels[: len(states[0].positions)]
     between = [model.likeness.between(images, states[0]) for images in states]
     between = np.array(between)[:, labels[:, None] != labels]
+    matches = [model.matches(images) for images in states]
     row = {"named": np.mean(model.decide(known) == known.labels)}
     for rate in RATES:
-        accepted = [np.mean(model.decide(images, rate) != "") for images in states]
+        accepted = [np.mean(model.decisions(each, rate) != "") for each in matches]
         threshold = fb.verify(model, *train.images[:2], false_accept_rate=rate).threshold
         row[f"sharp at {rate:.1%}"] = accepted[0]
         row[f"degraded at {rate:.1%}"] = np.mean(accepted[1:])

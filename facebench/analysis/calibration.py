@@ -8,7 +8,8 @@ The constants were chosen on ORL and on half of the people of AR and of a part o
 `scripts/calibrate_thresholds.py` measures the rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import sqrt
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,9 +52,12 @@ class Tail(NamedTuple):
     def informed_by(self, other: "Tail") -> "Tail":
         """A few scores say little of their spread, but do show that their people are alike."""
         share = BORROWED_EVIDENCE / (BORROWED_EVIDENCE + self.evidence)
+        spread = self.spread + share * (other.spread - self.spread)
+        # The centre is an estimate too. Each two people give scores in both directions.
+        doubt = sqrt(1 + 2 * SCORES_OF_A_PAIR / max(1, self.evidence))
         return Tail(
             self.centre + share * max(0, other.centre - self.centre),
-            self.spread + share * (other.spread - self.spread),
+            spread * doubt,
             max(self.evidence, other.evidence),
         )
 
@@ -74,8 +78,7 @@ class Calibration(NamedTuple):
     @classmethod
     def of(cls, tails: Sequence[Tail], known: Tail | None = None) -> Self:
         """The strictest of the tails' bounds. `known` is what is known of such scores already."""
-        given = [*tails, known] if known else tails
-        best = max(given, key=lambda tail: tail.evidence, default=Tail(0, 0, 0))
+        best = best_attested([*tails, known]) or Tail(0, 0, 0)
         bounds = [tail.informed_by(best).bounds(_CHANCES) for tail in tails or [best]]
         return cls(_CHANCES, np.max(bounds, axis=0))
 
@@ -84,12 +87,20 @@ class Calibration(NamedTuple):
         cosines = np.tanh(self.thresholds)
         return self._replace(thresholds=np.where(cosines > 1 - 1e-6, 1.0, cosines))
 
+    def converted(self, scores: np.ndarray, to: "Calibration") -> np.ndarray:
+        """What is as rare on another scale, which has the same chances."""
+        return np.interp(scores, self.thresholds[::-1], to.thresholds[::-1])
+
     def threshold(self, rate: float, comparisons: int = 1) -> float:
         """What a stranger exceeds at this rate, when compared with so many people."""
         chance = 1 - (1 - rate) ** (1 / comparisons)
         if chance < self.chances[0]:
             return np.inf
         return float(np.interp(chance, self.chances, self.thresholds)) if chance < 1 else -np.inf
+
+
+def best_attested(tails: Iterable[Tail | None]) -> Tail | None:
+    return max(filter(None, tails), key=lambda tail: tail.evidence, default=None)
 
 
 def unbounded(cosines: np.ndarray) -> np.ndarray:

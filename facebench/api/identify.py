@@ -93,7 +93,7 @@ def verify(
     if model.thresholds is None:
         raise FacebenchError(NO_THRESHOLD)
     reader = _Reader(model, all_faces=False)
-    threshold = model.thresholds.of_pairs.calibration.threshold(rate)
+    threshold = model.thresholds.of_pairs.strictest.threshold(rate)
     names = [_name(image, number) for number, image in enumerate((first, second), start=1)]
     reader.check_scale([first, second])
     with blaming_methods():

@@ -8,7 +8,7 @@ import scipy
 from facebench.analysis.calibration import Calibration, Tail, unbounded
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.origins import exact_origins
-from facebench.model.thresholds import STATES, Impostors, Strangers, Thresholds
+from facebench.model.thresholds import Impostors, Strangers, Thresholds, no_images
 
 Content = dict[str, Any]
 
@@ -71,8 +71,7 @@ def _with_thresholds(content: Content) -> Content:
             "by_best": np.insert(fusion["by_best"], decider, 0, axis=1),
         }
     of_people, of_pairs = _strangers(stored["of_people"]), _strangers(stored["of_pairs"])
-    genuine = np.empty((0, STATES), np.float32)
-    thresholds = Thresholds(of_people, of_pairs, genuine, stored["least_structure"], decider)
+    thresholds = Thresholds(of_people, of_pairs, no_images(), stored["least_structure"], decider)
     return {"experts": experts, "fusion": fusion, "thresholds": thresholds.plain()}
 
 
@@ -80,7 +79,8 @@ def _strangers(stored: Content) -> Strangers:
     """Its thresholds stay until `enroll` sets them again, by today's rule."""
     evidence = min(stored["count"], 3 * stored["people"] * (stored["people"] - 1))
     tail = Tail.of_highest(unbounded(stored["highest"]), stored["count"], evidence)
-    return Strangers(calibration_of_format_2(**stored), [tail], None, Impostors())
+    calibration = calibration_of_format_2(**stored)
+    return Strangers(calibration, calibration, [tail], None, Impostors())
 
 
 def calibration_of_format_2(highest: np.ndarray, count: int, people: int) -> Calibration:

@@ -78,18 +78,18 @@ class Model:
 
     def outlook(self) -> str:
         """What share of known people to expect to be rejected, and what would lower it."""
-        thresholds, rate = self._thresholds, FALSE_ACCEPT_RATE
-        rejects = thresholds.false_rejects(rate, len(self.people))
-        start = f"While it accepts at most about {rate:.0%} of strangers,"
+        rejects = self._thresholds.false_rejects(FALSE_ACCEPT_RATE, len(self.people))
+        start = f"To accept only {FALSE_ACCEPT_RATE:.0%} of strangers, it will reject"
+        remedies = f"To lower that: {'; '.join(self._remedies())}."
+        if self.threshold() >= 1:
+            return f"{start} everyone, as it has seen too few strangers. {remedies}"
         if rejects is None:
-            return f"{start} it takes more images of each person to tell how many it will reject."
-        sharp, blurred, noisy = (f"{share:.0%}" for share in rejects)
-        text = f"{start} expect it to reject about {sharp} of known people's images"
-        if self.size[1] > 1 and self.threshold(rate) < 1:
-            text += f" ({blurred} if blurred, {noisy} if noisy)"
-        if rejects[0] < FEW_REJECTS:
-            return f"{text}."
-        return f"{text}. To lower that, {', or '.join(self._remedies())}."
+            return f"{start} some known people. It takes more images of each to say how many."
+        sharp, blurred, noisy = rejects
+        text = f"{start} about {sharp:.0%} of known people, in images like those enrolled"
+        if self.size[1] > 1:
+            text += f" ({blurred:.0%} if blurred, {noisy:.0%} if noisy)"
+        return f"{text}." if sharp < FEW_REJECTS else f"{text}. {remedies}"
 
     def without_thresholds(self) -> "Model":
         return replace(self, thresholds=None)
@@ -134,7 +134,7 @@ class Model:
         if learns and self._thresholds.newcomers:
             yield "train again with everyone who is enrolled"
         if len(self.people) < ENOUGH_PEOPLE:
-            yield f"train on {ENOUGH_PEOPLE} people or more, and remove those who need not be named"
+            yield f"train on {ENOUGH_PEOPLE} people or more, and remove any who need not be named"
         yield "add images of each person"
         if self.size[1] > 1 and not any(expert.network for expert in self.experts):
             yield "use a pretrained network such as sface"
@@ -161,7 +161,8 @@ class Model:
     def _matches(self, batch: ImageSet) -> Matches:
         if batch.memory is None:  # Scores and likeness then share each image's descriptor.
             batch = replace(batch, memory=ImageMemory())
-        scores, likeness = self._scores(batch), self.likeness.to_people(batch)
+        scores = self._scores(batch)
+        likeness = self._thresholds.levelled(self.likeness.to_people(batch), self.people)
         likeness[self._thresholds.turns_away(batch)] = -np.inf
         return Matches(scores, likeness)
 

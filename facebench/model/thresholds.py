@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from facebench.analysis.calibration import Calibration, Tail, unbounded
+from facebench.analysis.calibration import Calibration, Tail, best_attested, unbounded
 from facebench.model.blank_images import least_structure, structure
 from facebench.model.image_sets import ImageSet
 from facebench.model.likeness import Likeness
@@ -25,13 +25,17 @@ MOST_IMAGES, MOST_PEOPLE, MOST_KEPT = 200, 300, 4000
 STATES = 3  # sharp, blurred and noisy
 
 # Strangers to a pretrained network look much the same whoever is enrolled. Measured on LFW and ORL.
-KNOWN_TAILS = {"sface": Tail(centre=0.16, spread=0.1, evidence=1000)}
+KNOWN_TAILS = {"sface": Tail(centre=0.12, spread=0.1, evidence=1000)}
+
+
+def no_images() -> np.ndarray:
+    return np.empty((0, STATES), np.float32)
 
 
 class Impostors(NamedTuple):
     """Comparisons between different people."""
 
-    likeness: np.ndarray = np.empty((0, STATES), np.float32)  # with the image in each state
+    likeness: np.ndarray = no_images()  # with the image in each state
     people: np.ndarray = np.empty((0, 2), str)  # whose image it was, and to whom it was compared
 
     @classmethod
@@ -57,7 +61,8 @@ class Impostors(NamedTuple):
 class Strangers:
     """What is known of one kind of comparison with strangers, and the thresholds that follow."""
 
-    calibration: Calibration
+    calibration: Calibration  # for the people who were trained on
+    strictest: Calibration  # for anyone: it allows for the newcomers too
     tails: list[Tail]  # from training
     known: Tail | None = None  # from before training, for a pretrained network
     # Among those enrolled later. They keep their names, so that they go when someone is removed.
@@ -65,8 +70,10 @@ class Strangers:
 
     @classmethod
     def of(cls, tails: list[Tail], known: Tail | None, newcomers: Impostors) -> Self:
-        calibration = Calibration.of([*tails, *newcomers.tails()], known)
-        return cls(calibration.as_cosines(), tails, known, newcomers)
+        later = newcomers.tails()
+        calibration = Calibration.of(tails, best_attested([known, *later]))
+        strictest = Calibration.of([*tails, *later], known)
+        return cls(calibration.as_cosines(), strictest.as_cosines(), tails, known, newcomers)
 
     def changed(self, removed: Collection[str], added: Impostors) -> Self:
         stays = ~np.isin(self.newcomers.people, list(removed)).any(axis=1)
@@ -74,10 +81,15 @@ class Strangers:
         sample = spread(np.arange(len(newcomers.people)), MOST_KEPT)
         return self.of(self.tails, self.known, newcomers.at(sample))
 
+    def levelled(self, likeness: np.ndarray) -> np.ndarray:
+        """What likeness to someone who was trained on is as rare as this is to a newcomer."""
+        return self.strictest.converted(likeness, to=self.calibration)
+
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         return cls(
             Calibration(*plain["calibration"]),
+            Calibration(*plain["strictest"]),
             [Tail(*tail) for tail in plain["tails"]],
             plain["known"] and Tail(*plain["known"]),
             Impostors(*plain["newcomers"]),
@@ -93,13 +105,26 @@ class Thresholds:
     least_structure: float  # Images with no more than this are blank or noise.
     expert: int | None = None  # whose likeness decides, if not that of all the experts
     newcomers: tuple[str, ...] = ()  # those whose templates `enroll` has made or changed
+    of_newcomers: np.ndarray = field(default_factory=no_images)  # as `genuine`, and theirs
+
+    def levelled(self, likeness: np.ndarray, people: Sequence[str]) -> np.ndarray:
+        """With likeness to newcomers on the scale of the others, so that one threshold serves."""
+        is_new, levelled = np.isin(people, self.newcomers), likeness.copy()
+        levelled[:, is_new] = self.of_people.levelled(likeness[:, is_new])
+        return levelled
 
     def false_rejects(self, rate: float, people: int) -> np.ndarray | None:
         """For each state, the share of known people's images to expect to go unnamed."""
         threshold = self.of_people.calibration.threshold(rate, people)
         if threshold >= 1:
             return np.ones(STATES)
-        return np.mean(self.genuine <= threshold, axis=0) if len(self.genuine) else None
+        groups = [
+            (self.genuine, people - len(self.newcomers)),
+            (self.of_people.levelled(self.of_newcomers), len(self.newcomers)),
+        ]
+        shares = [np.mean(rows <= threshold, axis=0) for rows, size in groups if len(rows) * size]
+        sizes = [size for rows, size in groups if len(rows) * size]
+        return np.average(shares, axis=0, weights=sizes) if sizes else None
 
     def turns_away(self, images: ImageSet) -> np.ndarray:
         """Which of these prepared images show no face, whatever their features are like."""
@@ -120,6 +145,7 @@ class Thresholds:
             float(plain["least_structure"]),
             plain["expert"],
             tuple(plain["newcomers"]),
+            plain["of_newcomers"],
         )
 
 
@@ -134,7 +160,7 @@ def thresholds_of(likeness: Likeness, images: ImageSet, fold: Fold, refit: Fitti
     deciders: list[int | None] = [*networks, None]
     learns = any(expert.embedding.learnt for expert in experts)
     strangers: dict[int | None, list[_Compared]] = {decider: [] for decider in deciders}
-    genuine = dict.fromkeys(deciders, np.empty((0, STATES), np.float32))
+    genuine = dict.fromkeys(deciders, no_images())
 
     def fitted(smaller: Fold) -> Likeness | None:
         try:
@@ -176,7 +202,7 @@ def after_enrolling(
     `refit` gives the experts with some of `images` enrolled.
     """
     newcomers = [name for name in before.newcomers if name not in removed]
-    to_people, between, genuine = Impostors(), Impostors(), before.genuine
+    to_people, between, genuine = Impostors(), Impostors(), before.of_newcomers
     if images:
         newcomers = list(dict.fromkeys([*newcomers, *images.people]))
         own = likeness.by(before.expert)
@@ -190,7 +216,7 @@ def after_enrolling(
         before,
         of_people=before.of_people.changed(removed, to_people),
         of_pairs=before.of_pairs.changed(removed, between),
-        genuine=genuine[-MOST_KEPT:],
+        of_newcomers=genuine[-MOST_KEPT:],
         newcomers=tuple(newcomers),
     )
 
