@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from facebench.analysis import inference
 from facebench.analysis.inference import exceeds, holm, interval, lies_between
 from facebench.analysis.identification import Scores
 from facebench.analysis.tally import Tally
@@ -51,8 +50,7 @@ def test_errors_in_one_person_widen_the_interval():
     assert np.ptp(interval(together)) > 2 * np.ptp(interval(spread))
 
 
-def test_equal_methods_differ_about_5_times_in_100(monkeypatch):
-    monkeypatch.setattr(inference, "SIGN_FLIPS", 999)
+def test_equal_methods_differ_about_5_times_in_100():
     generator, findings = np.random.default_rng(2), []
     for _ in range(600):
         shared = difficulties(generator, 0.2)
@@ -123,8 +121,7 @@ def test_holm_by_hand():
         lambda scores: scores.open_set_rates([0.2]).point(0),
     ],
 )
-def test_rates_at_a_threshold_allow_for_its_luck(measure, monkeypatch):
-    monkeypatch.setattr(inference, "SIGN_FLIPS", 199)
+def test_rates_at_a_threshold_allow_for_its_luck(measure):
     generator, person = np.random.default_rng(3), np.repeat(np.arange(PEOPLE), IMAGES)
     genuine = 4 * np.eye(PEOPLE, 30)[person]
     draws = (generator.normal(genuine) for _ in range(400))
@@ -138,8 +135,7 @@ def test_rates_at_a_threshold_allow_for_its_luck(measure, monkeypatch):
     assert np.mean([exceeds(*pair).p_value < 0.05 for pair in pairs]) <= 0.07
 
 
-def test_a_threshold_is_as_doubtful_as_who_is_enrolled(monkeypatch):
-    monkeypatch.setattr(inference, "MANY_PEOPLE", 10)
+def test_a_threshold_is_as_doubtful_as_who_is_enrolled():
     generator, person = np.random.default_rng(0), np.repeat(np.arange(PEOPLE), 5)
 
     def rate():
@@ -157,10 +153,38 @@ def test_a_threshold_is_as_doubtful_as_who_is_enrolled(monkeypatch):
     assert 0.91 <= np.mean((lows <= truth) & (truth <= highs)) <= 0.995
 
 
-def test_the_formula_for_many_people_agrees_with_resampling(monkeypatch):
+def test_a_lead_has_the_jackknifes_error_and_kishs_degrees_of_freedom():
     generator = np.random.default_rng(4)
-    tries = generator.integers(1, 30, 300)
-    tally = Tally.rate(generator.binomial(tries, generator.beta(1, 3, 300)), tries)
-    resampled = np.ptp(interval(tally))
-    monkeypatch.setattr(inference, "MANY_PEOPLE", 10)
-    assert np.ptp(interval(tally)) == pytest.approx(resampled, rel=0.04)
+    tries = generator.integers(1, 30, 50)
+    first, second = generator.binomial(tries, generator.beta(1, 3, (2, 50)))
+    without = ((first - second).sum() - (first - second)) / (tries.sum() - tries)
+    error = np.sqrt(49 * without.var())
+    reach = stats.t.ppf(0.975, tries.sum() ** 2 / np.sum(tries**2) - 1) * error
+    evidence = exceeds(Tally.rate(first, tries), Tally.rate(second, tries))
+    assert evidence.high - evidence.estimate == pytest.approx(reach, rel=1e-3)
+
+
+def test_a_random_fits_luck_adds_to_the_peoples():
+    people, fits = rate(2 + np.arange(PEOPLE) % 3), np.array([0.3, 0.4, 0.6])
+    lucky = replace(people, by_repeat=fits, has_random_fit=True)
+    steady = replace(rate(np.full(PEOPLE, 2)), by_repeat=np.full(3, 2 / IMAGES))
+    variances = np.array([stats.sem(people.shares * PEOPLE), stats.sem(fits)]) ** 2
+    quantile = np.average(stats.t.ppf(0.975, [PEOPLE - 1, 2]), weights=variances)
+    evidence = exceeds(lucky, steady)
+    reach = quantile * np.sqrt(variances.sum())
+    assert evidence.high - evidence.estimate == pytest.approx(reach, rel=0.02)
+
+
+def test_a_small_group_without_errors_is_not_taken_to_be_sure():
+    is_few = np.arange(60) < 6
+    errors = np.where(np.arange(60) % 6 == 0, IMAGES, 0) * ~is_few
+    many, few = Tally.rate(errors, IMAGES * ~is_few), Tally.rate(0 * errors, IMAGES * is_few)
+    assert stats.ttest_ind_from_stats(1 / 6, 0.376, 54, 0, 0, 6, equal_var=False).pvalue < 0.01
+    assert exceeds(many, few).p_value > 0.2
+
+
+def test_one_person_gives_no_verdict_and_says_why():
+    alone = Tally.rate(np.array([7.0, 0, 0]), np.array([7, 0, 0]))
+    others = Tally.rate(np.zeros(3), np.array([0, 7, 7]))
+    for evidence in (exceeds(alone, others), lies_between(alone, (0.1, 1))):
+        assert evidence.p_value == 1 and "one person" in evidence.reason

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from facebench.analysis import inference
 from facebench.analysis.pairs import PairScores, standard_error_over_folds
 from facebench.analysis.inference import exceeds, interval
 from facebench.analysis.thresholds import most_accurate_threshold, threshold_for_new_scores
@@ -53,6 +52,15 @@ def test_a_pair_with_no_face_is_never_accepted():
     assert pairs.verification_rates([1]).value == pytest.approx([1 / 3])
 
 
+def test_an_impostor_pair_with_no_face_is_an_error_and_flatters_no_rate():
+    values, same = np.array([3, 1, 2, 0, -np.inf]), np.array([True, True, False, False, False])
+    pairs = PairScores(values, same, np.array([[0, 0], [1, 1], [0, 1], [0, 1], [0, 1]]), 2)
+    assert pairs.error(0.5).value == pytest.approx(2 / 5)
+    assert pairs.false_accepts(0.5).value == pairs.equal_error().value == pytest.approx(0.5)
+    assert pairs.area_under_roc().value == pytest.approx(0.75)
+    assert pairs.verification_rates([0.4]).value == pytest.approx([0.5])
+
+
 def test_new_impostors_pass_a_threshold_at_its_rate():
     # A uniform score exceeds t with probability 1 - t.
     draws = np.random.default_rng(0).uniform(size=(2000, 100))
@@ -75,9 +83,7 @@ MEASURES = {
 
 
 @pytest.mark.parametrize(("people", "personal"), [(15, 0.7), (40, 0.7), (40, 0), (1500, 0.7)])
-def test_intervals_and_tests_allow_for_people_who_recur(people, personal, monkeypatch):
-    monkeypatch.setattr(inference, "SIGN_FLIPS", 199)
-    monkeypatch.setattr(inference, "MANY_PEOPLE", 100)
+def test_intervals_and_tests_allow_for_people_who_recur(people, personal):
     generator = np.random.default_rng(5)
     person = listed(generator, people, 600)
     draws = [compared(generator, person, personal) for _ in range(300)]
