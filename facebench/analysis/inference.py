@@ -20,6 +20,7 @@ SEED = 0
 MANY_PEOPLE = 1000  # With more, flipping signs gives what the t test does, only slowly.
 FEW_PEOPLE = 6  # With fewer who differ, no pattern of signs is rarer than ALPHA.
 LEAST_REPEATS = 3  # that can measure the luck of a fit
+TINY = 1e-20  # keeps a variance of zero from dividing
 
 
 @dataclass(frozen=True)
@@ -101,14 +102,14 @@ def exceeds(first: Tally, second: Tally, bounds: tuple[float, float] | None = No
     # Centring keeps a person who is tested more often on one side from counting as a difference.
     centre = (first.value + second.value) / 2
     lead = _centred(first, centre).minus(_centred(second, centre))
-    variance = _with_repeats(_variance_of_lead(first, second, lead), lead)
+    variance = _variance_of_lead(first, second, lead)
     error, disagreements = float(np.sqrt(variance.value)), lead.shares[np.abs(lead.shares) > 1e-14]
     # The shares of pairs move together, so they do not show how few decisions differ.
     if len(disagreements) < FEW_PEOPLE or lead.is_of_pairs:
         # With no disagreement in n decisions, the true rate of disagreement can still be 3 / n.
         error = max(error, 1.5 * first.top / min(first.decisions, second.decisions))
     distance = min(abs(estimate - bound) for bound in bounds or [0])
-    p_value = variance.p_value(distance / max(error, 1e-300))
+    p_value = variance.p_value(distance / max(error, TINY))
     if bounds is None and not is_two_sample:
         # The larger of the two, so that a verdict never contradicts its own interval.
         p_value = max(p_value, _sign_flip_test(disagreements, lead.counted_twice))
@@ -138,9 +139,8 @@ def _why_untestable(tally: Tally) -> str:
 
 
 def _variance(tally: Tally) -> Variance:
-    over_people = _counting_once(np.sum(_jackknife(tally) ** 2, axis=-1), tally.counted_twice)
-    variance = Variance(over_people + tally.threshold_error**2, _freedom(tally.weights))
-    return _with_repeats(variance, tally)
+    summed = Variance(np.sum(_jackknife(tally) ** 2, axis=-1), _freedom(tally.weights))
+    return _completed(summed, tally)
 
 
 def _variance_of_lead(first: Tally, second: Tally, lead: Tally) -> Variance:
@@ -164,7 +164,14 @@ def _variance_of_lead(first: Tally, second: Tally, lead: Tally) -> Variance:
         values, freedoms = np.transpose(np.array(parts, float))
         of_one_person = np.average(values * people, weights=freedoms)
         total = max(total, np.sum(of_one_person / people))
-    return Variance(_counting_once(total, lead.counted_twice) + lead.threshold_error**2, freedom)
+    return _completed(Variance(total, freedom), lead)
+
+
+def _completed(summed: Variance, tally: Tally) -> Variance:
+    """From a sum over people to the whole variance. What is left after a subtraction is rougher."""
+    kept = _counted_once(summed.value, tally.counted_twice)
+    freedom = np.maximum(summed.freedom * kept**2, 1)
+    return _with_repeats(Variance(summed.value * kept + tally.threshold_error**2, freedom), tally)
 
 
 def _with_repeats(over_people: Variance, tally: Tally) -> Variance:
@@ -187,7 +194,7 @@ def _added(parts: Sequence[Variance]) -> Variance:
     Student's quantile is nearly linear in 1 / freedom, so this averages the parts' quantiles, as
     Cochran and Cox do. Satterthwaite's rule is too bold when a part rests on three repeats.
     """
-    values = [part.value + 1e-100 for part in parts]  # Parts that are all zero count alike.
+    values = [part.value + TINY for part in parts]  # Parts that are all zero count alike.
     total = sum(values)
     inverse = sum(value / part.freedom for value, part in zip(values, parts, strict=True))
     return Variance(total, total / inverse)
@@ -206,9 +213,9 @@ def _centred(tally: Tally, centre: np.ndarray) -> Tally:
     return replace(tally, shares=tally.shares - np.multiply.outer(centre, tally.weights))
 
 
-def _counting_once(variance: np.ndarray | float, counted_twice: np.ndarray) -> np.ndarray:
-    """A variance summed over people, less what it holds twice. That is at most half of it."""
-    return np.maximum(variance - np.sum(counted_twice**2, axis=-1), variance / 2)
+def _counted_once(variance: np.ndarray | float, counted_twice: np.ndarray) -> np.ndarray:
+    """The part of a sum over people that stays when each pair counts once: at least a half."""
+    return np.maximum(1 - np.sum(counted_twice**2, axis=-1) / (variance + TINY), 0.5)
 
 
 def _effective_people(weights: np.ndarray) -> float:
@@ -250,8 +257,7 @@ def _sign_flip_test(differences: np.ndarray, counted_twice: np.ndarray) -> float
         return 1.0
     if len(differences) > MANY_PEOPLE:
         return 0.0  # which leaves the t test to decide
-    variance = np.sum(differences**2)
-    scale = np.sqrt(_counting_once(variance, counted_twice) / variance)
+    scale = np.sqrt(_counted_once(np.sum(differences**2), counted_twice))
     flipped = scale * np.einsum("fp,p->f", _signs(len(differences)), differences)
     # The margin lets sums which tie be seen to tie.
     as_large = np.count_nonzero(np.abs(flipped) >= abs(differences.sum()) - 1e-12)

@@ -130,12 +130,3 @@ def most_accurate_threshold(genuine: np.ndarray, impostors: np.ndarray) -> float
     levels, level = np.unique(scores[scored], return_inverse=True)
     thresholds = np.r_[np.nextafter(levels[0], -np.inf), (levels[:-1] + levels[1:]) / 2, levels[-1]]
     return float(thresholds[np.r_[0, np.bincount(level, gains[scored]).cumsum()].argmax()])
-
-
-def threshold_for_new_scores(impostors: np.ndarray, rate: float) -> float:
-    """The lowest that new impostor scores exceed at this rate on average; at most, the highest.
-
-    A new score exceeds the r-th highest of n with probability r / (n + 1).
-    """
-    rank = floor(rate * (len(impostors) + 1) + 1e-9)
-    return float(np.sort(impostors)[-np.clip(rank, 1, len(impostors))])

@@ -13,11 +13,7 @@ import numpy as np
 from facebench.analysis.identification import Scores
 from facebench.analysis.pairs import PairScores, standard_error_over_folds
 from facebench.analysis.tally import Tally
-from facebench.analysis.thresholds import (
-    Impostors,
-    most_accurate_threshold,
-    threshold_for_new_scores,
-)
+from facebench.analysis.thresholds import Impostors, most_accurate_threshold
 from facebench.results.outcome import Outcome
 from facebench.results.scores import SavedTrial
 from facebench.study.questions import Labels, Measures
@@ -105,9 +101,9 @@ class Measurer:
         return Measured(answers, np.array([scores.tested, scores.correct, *rates]), values)
 
     def _of_pairs(self, outcome: Outcome, pairs: PairScores, is_group: bool) -> Measured:
-        rate = self.measures.false_accept_rate
+        assert outcome.judgement
         most_accurate = outcome.thresholds(most_accurate_threshold)
-        at_rate = outcome.thresholds(lambda _, impostors: threshold_for_new_scores(impostors, rate))
+        at_rate = outcome.judgement.thresholds(self.measures.false_accept_rate)
         answers: Answers = {
             "accuracy": pairs.accuracy(most_accurate),
             "error": pairs.error(most_accurate),

@@ -4,16 +4,19 @@
 it holds, and not by the folder's format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from facebench.analysis.calibration import Calibration
 from facebench.data.order import numeric_order
 from facebench.digests import digest
 from facebench.errors import FacebenchError
 from facebench.packing import read_array
+from facebench.results.judgement import Judgement
 from facebench.results.outcome import Copy, Outcome
 from facebench.results.scores import MEMBERS, SavedScores, SavedTrial, blamed, degradation_digest
 
@@ -68,6 +71,16 @@ class _Format2(SavedScores):
                 self._completed(trial, own, source * (len(set(sources)) > 1))
                 for trial, own, source in zip(trials, settings, sources, strict=True)
             ]
+
+    def _outcome_from(self, plain: dict[str, Any]) -> Outcome:
+        """Its thresholds had other rules, which are restated so that every decision stands."""
+        from facebench.model.migrate import calibration_of_format_2  # Slow to import.
+
+        if judgement := plain.get("judgement"):
+            folds = judgement["folds"]
+            judgement["folds"] = [(calibration_of_format_2(**each), n) for each, n in folds]
+        outcome = Outcome.from_plain(plain)
+        return _with_judgement(outcome) if outcome.is_pairs else outcome
 
     def _bare_trials(self) -> list[SavedTrial]:
         return SavedScores(self.archive).trials
@@ -141,6 +154,21 @@ class _Format1(_Format2):
         start = f"Failed: {SavedTrial(labels, 0, False).name}: "
         notes = (note for note in self.saved.layout.notes if note.startswith(start))
         return next(notes, "it gave no result").removeprefix(start)
+
+
+def _with_judgement(pairs: Outcome) -> Outcome:
+    place = {each.fold: number for number, each in enumerate(pairs.calibrations)}
+    fold = np.array([place[name] for name in pairs.metadata["fold"].tolist()])
+    folds = [(_ranked(each.impostors), 1) for each in pairs.calibrations]
+    return replace(pairs, judgement=Judgement(pairs.scores, pairs.scores, fold, folds))
+
+
+def _ranked(impostors: np.ndarray) -> Calibration:
+    """A threshold was the r-th highest of n impostor scores, from the rate r / (n + 1) on."""
+    steps = (np.arange(2, len(impostors) + 1) - 1e-9) / (len(impostors) + 1)
+    starts, ends = np.r_[0, steps], np.r_[np.nextafter(steps, 0), 1]
+    descending = np.sort(impostors)[::-1].astype(float)
+    return Calibration(np.c_[starts, ends].ravel(), descending.repeat(2))
 
 
 def _source(settings: dict[str, Any]) -> str:

@@ -115,7 +115,10 @@ class SavedScores:
         prefix = f"{trial}/{repeat}/"
         with blamed(self.archive.filename):
             arrays = {name: read_array(self.archive, prefix + name) for name in MEMBERS}
-            return Outcome.from_plain(arrays | read_values(self.archive, prefix))
+            return self._outcome_from(arrays | read_values(self.archive, prefix))
+
+    def _outcome_from(self, plain: dict[str, Any]) -> Outcome:
+        return Outcome.from_plain(plain)
 
     @cached_property
     def _index(self) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from facebench.analysis.inference import exceeds, holm, interval, lies_between
 from facebench.analysis.identification import Scores
+from facebench.analysis.inference import exceeds, holm, interval, lies_between
 from facebench.analysis.tally import Tally
 
 PEOPLE, IMAGES = 40, 7
