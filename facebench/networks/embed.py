@@ -17,7 +17,7 @@ from facebench.imaging.operation import ImageOperation, for_each, luma
 from facebench.networks.align import SIDE
 from facebench.networks.download import SFACE, NetworkUnavailable, network_file, opencv
 from facebench.networks.graph import Graph, read_graph
-from facebench.parameters import Number, Positive, Size, Whole
+from facebench.parameters import Number, Positive, Size, Whole, converted
 
 log = logging.getLogger("facebench")
 
@@ -107,39 +107,35 @@ class Onnx(ImageOperation):
 
     def check(self) -> None:
         """Refuse a graph that cannot run with these keys, before any image is loaded."""
-        self._embedder()
+        graph = self._graph()
+        _try_once(self._network(graph), self._input(graph))
 
     def _transform(self, images: np.ndarray) -> np.ndarray:
-        return for_each(self._embedder(), images)
-
-    def _embedder(self) -> Callable[[np.ndarray], np.ndarray]:
         graph = self._graph()
+        network, wanted = self._network(graph), self._input(graph)
+
+        def embedding(image: np.ndarray) -> np.ndarray:
+            row = _cached(network, wanted.of(image), network.run)
+            if not np.isfinite(row).all():
+                raise FacebenchError(f"{graph.path.name} gave NaN or infinity; check its scaling")
+            return _of_unit_length(row) if self.unit_length else row
+
+        return for_each(embedding, images)
+
+    def _graph(self) -> Graph:
+        return read_graph(Path(self.path).expanduser())
+
+    def _network(self, graph: Graph) -> "_Network":
+        return _Network(graph, digest(graph.files), self.output)
+
+    def _input(self, graph: Graph) -> "_Input":
         channels_last = self._is_channels_last(graph)
         if channels_last:
             _, height, width, depth = graph.input_shape
         else:
             _, depth, height, width = graph.input_shape
         size, levels = self._size(width, height), self._levels(depth, graph.input_type)
-        network = _Network(graph, digest(graph.files), self.output)
-
-        def as_input(image: np.ndarray) -> np.ndarray:
-            image = _in_channels(resized(image, size), levels.channels)
-            image = (image - np.asarray(levels.mean)) * np.asarray(levels.scale)
-            return image if channels_last else np.moveaxis(image, -1, 0)
-
-        def embedding(image: np.ndarray) -> np.ndarray:
-            row = _cached(network, as_input(image), network.run)
-            if not np.isfinite(row).all():
-                raise FacebenchError(
-                    f"{graph.path.name} gave NaN or infinity; check scale and mean"
-                )
-            return _of_unit_length(row) if self.unit_length else row
-
-        _try_once(network, size, as_input(np.zeros((1, 1, 3))).shape)
-        return embedding
-
-    def _graph(self) -> Graph:
-        return read_graph(Path(self.path).expanduser())
+        return _Input(size, levels, channels_last)
 
     def _is_channels_last(self, graph: Graph) -> bool:
         if self.channels_last is not None:
@@ -179,8 +175,9 @@ class Onnx(ImageOperation):
                 "so mean: 0 and scale: 1 give it levels from 0 to 255"
             )
         else:
-            mean = 0 if self.mean is None else self.mean
-            scale = 1 if self.scale is None else self.scale
+            # From Python, they may come as lists or arrays.
+            mean = converted(0 if self.mean is None else self.mean, Mean, "mean")
+            scale = converted(1 if self.scale is None else self.scale, Scale, "scale")
             levels = Levels(self.channels or ("grey" if depth == 1 else "rgb"), mean, scale)
 
         is_grey = levels.channels == "grey"
@@ -197,6 +194,20 @@ class Onnx(ImageOperation):
 
     def _refusal(self, cause: str) -> NetworkUnavailable:
         return NetworkUnavailable(f"onnx: {Path(self.path).name} {cause}")
+
+
+class _Input(NamedTuple):
+    """The form in which a network takes an image."""
+
+    size: Size
+    levels: Levels
+    channels_last: bool
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        channels, mean, scale = self.levels
+        image = _in_channels(resized(image, self.size), channels)
+        image = (image - np.asarray(mean)) * np.asarray(scale)
+        return image if self.channels_last else np.moveaxis(image, -1, 0)
 
 
 @dataclass(frozen=True)
@@ -249,11 +260,12 @@ def _loaded(network: _Network) -> Any:
 
 
 @cache
-def _try_once(network: _Network, size: Size, shape: tuple[int, ...]) -> None:
+def _try_once(network: _Network, wanted: _Input) -> None:
     """And say how long the embedding is, which gives a wrong output away."""
-    length = len(network.run(np.zeros((1, *shape), np.float32)))
+    black = wanted.of(np.zeros((1, 1, 3)))
+    length = len(network.run(np.ascontiguousarray(black[None], dtype=np.float32)))
     name = network.graph.path.name
-    log.info("%s turns a %dx%d image into %s features.", name, *size, f"{length:,}")
+    log.info("%s turns a %dx%d image into %s features.", name, *wanted.size, f"{length:,}")
 
 
 def _run_sface(given: np.ndarray) -> np.ndarray:

@@ -150,12 +150,13 @@ def test_a_map_is_flattened_only_if_it_is_chosen(path, images):
     assert_array_equal(fb.Onnx(path, output=0, **RAW).transform(images), flat_planes(images))
 
 
-def test_the_length_is_printed_once(path, images, caplog):
-    step = fb.Onnx(write(path, (1, 3, 20, 21)), **RAW)
+def test_the_length_is_printed_once(path, study, caplog):
+    write(path, (1, 3, 20, 21))
+    features = f"{{kind: onnx, path: '{path}', preset: magface}}"
+    config = study(model=f"{{features: {features}, classifier: nearest_mean}}", repeats="2")
     with caplog.at_level(logging.INFO, "facebench"):
-        step.transform(images)
-        step.transform(images[::-1])
-    assert caplog.messages == ["net.onnx turns a 21x20 image into 1,260 features."]
+        fb.run(config, jobs=2)
+    assert caplog.messages.count("net.onnx turns a 21x20 image into 1,260 features.") == 1
 
 
 def test_half_precision_runs(path, images, weights):
