@@ -84,7 +84,7 @@ class Model:
         if self.threshold() >= 1:
             return f"{start} everyone, as it has seen too few strangers. {remedies}"
         if rejects is None:
-            return f"{start} some known people. It takes more images of each to say how many."
+            return f"{start} some known people. Train on several images of each to see how many."
         sharp, blurred, noisy = rejects
         text = f"{start} about {sharp:.0%} of known people, in images like those enrolled"
         if self.size[1] > 1:

@@ -25,7 +25,7 @@ MOST_IMAGES, MOST_PEOPLE, MOST_KEPT = 200, 300, 4000
 STATES = 3  # sharp, blurred and noisy
 
 # Strangers to a pretrained network look much the same whoever is enrolled. Measured on LFW and ORL.
-KNOWN_TAILS = {"sface": Tail(centre=0.12, spread=0.1, evidence=1000)}
+KNOWN_TAILS = {"sface": Tail(centre=0.12, spread=0.1, evidence=300)}
 
 
 def no_images() -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from facebench.analysis.calibration import Calibration
-from facebench.model.migrate import calibration_of_format_2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +39,5 @@ class Judgement:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        folds = [
-            (
-                calibration_of_format_2(**each) if isinstance(each, dict) else Calibration(*each),
-                people,
-            )
-            for each, people in plain["folds"]
-        ]
+        folds = [(Calibration(*each), people) for each, people in plain["folds"]]
         return cls(plain["to_best"], plain["to_best_other"], plain["fold"], folds)

@@ -46,8 +46,7 @@ def test_enrolling_equals_training_when_no_features_are_learnt(faces, here, clas
 def test_a_removed_person_leaves_no_template_name_or_origin(write_faces, cli, recipe):
     write_faces(people=("ann", "bob", "cy", "Zebedee"), noise=10)
     model = fb.train({"model": recipe}, data="faces", out="m")
-    holders = [*model.experts, *filter(None, [model.judge.stand_in])]
-    owned = [each.matcher.templates for each in holders]
+    owned = [each.matcher.templates for each in model.experts]
     theirs = [rows[labels == "Zebedee"][0] for rows, labels, _ in owned]
     traces = [b"Zebedee", "Zebedee".encode("utf-32-le"), model.seen.origins[-1, :16].tobytes()]
 
@@ -66,7 +65,27 @@ def test_a_removed_person_leaves_no_template_name_or_origin(write_faces, cli, re
     assert ("still reflect" in result.stderr) == (recipe is not MEANS)
     assert "Zebedee" not in fb.identify("m", "Zebedee").person.tolist()
     cli("enroll", "m", "--data", "Zebedee", "--person", "Zed", "--out", "m")
-    assert set(fb.identify("m", "Zebedee", top=1).decision) == {"Zed"}
+    assert set(fb.identify("m", "Zebedee", top=1).person) == {"Zed"}
+
+
+def test_a_removed_newcomer_leaves_no_name_and_no_mark_on_the_threshold(faces):
+    model = fb.train({"model": MEANS}, data=faces.take(faces.person < 3))
+    twins = faces.take(faces.labels == "di").with_labels(["Zebedee"] * 3 + ["twin"] * 3)
+    fb.enroll(model, data=twins, out="m")
+    after = fb.enroll("m", remove=["Zebedee", "twin"], out="m")
+    assert after.threshold() == model.threshold()
+    assert b"Zebedee" not in Path("m").read_bytes().replace(b"\0", b"")
+
+
+def test_one_file_is_enrolled_and_a_name_spelt_otherwise_is_refused_or_merged(write_faces, cli):
+    write_faces(people=("Ann_Lee", "bob", "cy"))
+    one = write_faces("new", people=("x",), seed=1) / "x" / "1.png"
+    fb.train({"model": MEANS}, data="faces", out="m")
+    assert fb.enroll("m", data=one, person="Di").people == ["Ann_Lee", "bob", "cy", "Di"]
+    with pytest.raises(fb.FacebenchError, match="differ only in case or punctuation"):
+        fb.enroll("m", data=one, person="Ann Lee")
+    merged = fb.enroll("m", data=one, person="Ann Lee", settings=["data.lookalikes=merge"])
+    assert fb.inspect(merged).table.images.tolist() == [7, 6, 6]
 
 
 def test_a_folder_of_one_new_person_and_images_enrolled_already(write_faces, cli):
@@ -92,7 +111,7 @@ def test_what_cannot_be_done_is_refused_and_writes_nothing(faces, cli, monkeypat
     Image.new("L", (10, 12)).save("blank/1.png")
     assert "--data or --remove" in refusal()
     assert "did you mean 'ann'" in refusal("--remove", "anne")
-    assert "needs 2 people" in refusal("--remove", "ann")
+    assert "would leave nobody" in refusal("--remove", "ann", "--remove", "bob")
     assert "give --person" in refusal("--data", "faces/cy")
     assert "only in case" in refusal("--data", "faces/cy", "--person", "Ann")
     assert "enrolled as 'ann'" in refusal("--data", "faces/ann", "--person", "zed")

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import facebench as fb
-from facebench.model.calibration import Calibration
 
 STORED = Path(__file__).parents[1] / "stored" / "models_1"
 SFACE = {
@@ -41,26 +40,6 @@ def csv(result):
     return pd.read_csv(io.StringIO(result.stdout), keep_default_na=False)
 
 
-@pytest.mark.parametrize(("rate", "comparisons"), [(0.01, 1), (0.1, 20), (0.001, 10)])
-def test_a_threshold_gives_its_rate_even_beyond_the_scores_at_hand(rate, comparisons):
-    generator = np.random.default_rng(0)
-    strangers = np.tanh(generator.normal(0.1, 0.1, (200_000, comparisons))).max(axis=1)
-    thresholds = [
-        Calibration.of([np.tanh(generator.normal(0.1, 0.1, 2000))], 1000).threshold(
-            rate, comparisons
-        )
-        for _ in range(10)
-    ]
-    assert 0.6 * rate < np.mean(strangers > np.c_[thresholds]) < 1.2 * rate
-
-
-def test_a_threshold_falls_as_the_rate_rises():
-    calibration = Calibration.of([np.random.default_rng(0).uniform(-1, 1, 50)], 5)
-    thresholds = [calibration.threshold(rate, 5) for rate in np.linspace(0, 1, 30)]
-    assert thresholds == sorted(thresholds, reverse=True)
-    assert (thresholds[0], thresholds[-1]) == (np.inf, -np.inf)
-
-
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -71,10 +50,8 @@ def test_a_threshold_falls_as_the_rate_rises():
     ],
     ids=str,
 )
-def test_any_classifier_turns_strangers_blanks_and_noise_away(small, recipe, caplog):
+def test_any_classifier_turns_strangers_blanks_and_noise_away(small, recipe):
     model = fb.train({"model": recipe}, data=small.take((PERSON < 30) & (PLACE < 3)))
-    assert model.judge.stand_in is None
-    assert "Too few people" not in caplog.text
     named, accepted = rates(model, small, 30)
     assert named > 0.2
     assert accepted <= 0.05
@@ -84,14 +61,14 @@ def test_any_classifier_turns_strangers_blanks_and_noise_away(small, recipe, cap
     assert set(model.decide([*blanks, *noise], false_accept_rate=1)) == {""}
 
 
-@pytest.mark.parametrize(("people", "each"), [(2, 3), (3, 3), (2, 1), (10, 1)])
-def test_few_people_or_images_get_a_warning_and_a_safe_threshold(small, people, each, caplog):
+@pytest.mark.parametrize(("people", "each"), [(2, 3), (2, 1), (3, 1)])
+def test_too_few_people_name_nobody_and_say_so(small, people, each, caplog):
     recipe = {"features": ["gradients", "pclda"], "classifier": "nearest_mean"}
-    model = fb.train({"model": recipe}, data=small.take((people > PERSON) & (each > PLACE)))
-    assert f"Too few people to be sure of the threshold: it was set from {people}," in caplog.text
-    named, accepted = rates(model, small, people)
-    assert named > 0.1
-    assert accepted <= 0.05
+    with caplog.at_level("INFO", "facebench"):
+        model = fb.train({"model": recipe}, data=small.take((people > PERSON) & (each > PLACE)))
+    assert "reject everyone, as it has seen too few strangers" in caplog.text
+    assert "train on 20 people or more" in caplog.text
+    assert rates(model, small, people) == (0, 0)
 
 
 def test_a_plugin_that_cannot_fit_fewer_people_still_gets_a_threshold(small):
@@ -100,8 +77,9 @@ def test_a_plugin_that_cannot_fit_fewer_people_still_gets_a_threshold(small):
     fb.register("wide_pca", PCA(n_components=29))
     recipe = {"features": "wide_pca", "classifier": "nearest_mean"}
     model = fb.train({"model": recipe}, data=small.take((PERSON < 10) & (PLACE < 3)))
-    assert model.judge.stand_in is not None
-    assert rates(model, small, 10)[1] <= 0.05
+    named, accepted = rates(model, small, 10)
+    assert named > 0.05
+    assert accepted <= 0.05
 
 
 def test_identify_takes_folders_and_survives_bad_files(small, cli):
@@ -122,10 +100,6 @@ def test_identify_takes_folders_and_survives_bad_files(small, cli):
     assert "Error: could not use empty, new/cut.png, absent.png" in result.stderr
     anyone = csv(cli("identify", "m", "new/deeper", "--csv", "--false-accept-rate", 1))
     assert set(anyone.decision) == {anyone.person[0]}
-    assert (
-        "Too few people"
-        in cli("identify", "m", "new/known.png", "--false-accept-rate", 1e-4).stderr
-    )
     assert "data.align" in cli("identify", "m", "new", "--all-faces", fails=True).stderr
     with pytest.raises(fb.FacebenchError, match=r"cut\.png"):
         fb.identify("m", "new/cut.png")
@@ -164,6 +138,37 @@ def test_sface_names_ten_people_in_photographs_and_few_strangers(orl, networks, 
     assert cli("verify", "m", one, other).stdout.split()[0] == "same"
     assert cli("verify", "m", one, group).stdout.split()[0] == "different"
     assert not fb.verify("m", black, black, false_accept_rate=1)
+
+
+def test_sface_may_hold_one_person(orl, networks, here):
+    fb.train(SFACE, data=orl.take((PERSON < 1) & (PLACE < 1)), out="m")
+    named, accepted = rates(fb.load_model("m"), orl.take((PERSON < 1) | (PLACE == 9)), 1)
+    assert named == 1
+    assert accepted <= 0.03
+    with pytest.raises(fb.FacebenchError, match="only person is 's1'"):
+        fb.train(
+            {"model": {"features": "eigenfaces", "classifier": "nearest_mean"}},
+            data=orl.take(PERSON < 1),
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "thresholds", "of_pairs", "likeness"),
+    [
+        ("experts", [0.92807, 0.88243, 0.69801], 0.90832, 0.99782),
+        ("fisherfaces_rda_cv", [0.94258, 0.9388, 0.9306], 0.92954, 0.97372),
+        ("normalised_crc", [0.41373, 0.36293, 0.2558], 0.3082, -0.01953),
+    ],
+)
+def test_a_model_of_format_2_decides_as_it_did(name, thresholds, of_pairs, likeness):
+    """The figures are those that the release which wrote format 2 gives."""
+    model = fb.load_model(STORED.with_name("models_2") / f"{name}.model")
+    images = np.random.default_rng(0).uniform(0, 255, (2, *model.size[::-1]))
+    found = [model.threshold(rate) for rate in (0.001, 0.01, 0.3)]
+    assert found == pytest.approx(thresholds, abs=1e-5)
+    assert fb.verify(model, *images).threshold == pytest.approx(of_pairs, abs=1e-5)
+    [batch] = model.batches(images)
+    assert model.likeness.to_people(batch)[0, 0] == pytest.approx(likeness, abs=1e-5)
 
 
 def test_verify_keeps_its_rate_for_people_whom_the_model_never_saw(small):

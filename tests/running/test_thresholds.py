@@ -1,19 +1,34 @@
 """False accepts and rejects, at a threshold that no probe had a part in."""
 
 import logging
+import re
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import facebench as fb
 
+SCRIPT = Path(__file__).parents[2] / "scripts" / "calibrate_thresholds.py"
+calibration = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
+Gallery, RECIPES = calibration.Gallery, calibration.CLASSICAL
+PERSON, PLACE = np.divmod(np.arange(400), 10)
 MODEL = {"features": "eigenfaces", "classifier": "nearest_mean"}
 FIRST_THREE = {"index": [1, 2, 3]}
 KNOWN = {"person": [f"s{number}" for number in range(1, 26)]}
 STRANGERS = {"kind": "first", "train": 3, "unknown": 10}
 SPLITS = {
     "strangers": STRANGERS,
-    "gallery": {"kind": "disjoint", "train_people": 20, "gallery": 3, "shuffle": False},
+    "gallery": {
+        "kind": "disjoint",
+        "train_people": 20,
+        "gallery": 3,
+        "shuffle": False,
+        "threshold": True,
+    },
     "val": {
         "kind": "where",
         "train": FIRST_THREE | KNOWN,
@@ -105,3 +120,99 @@ def test_an_image_with_no_face_never_trains_and_is_an_error(orl, networks, here,
     assert (row["n_test"], row["n_correct"], row["false_rejects"]) == (6, 5, pytest.approx(1 / 6))
     assert "s1/1.pgm, s1/4.pgm" in caplog.text
     assert fb.train(settings, data=blanked).seen.names.tolist()[:2] == ["s1/2.pgm", "s1/3.pgm"]
+
+
+@pytest.fixture(scope="module")
+def synthetic():
+    return calibration.synthetic_faces(people=100)
+
+
+def assert_promises_are_kept(rows):
+    means = pd.DataFrame(rows).mean()
+    assert means.filter(like="at 1.0%").max() <= 0.015
+    assert means.filter(like="at 0.1%").max() <= 0.0015
+
+
+@pytest.mark.parametrize("model", ["Pc-LDA", "Eigenfaces"])
+@pytest.mark.parametrize("gallery", [Gallery(2, 3), Gallery(5, 1), Gallery(5, 3)], ids=str)
+def test_small_galleries_keep_the_rate(synthetic, model, gallery):
+    assert_promises_are_kept(
+        [calibration.trial(synthetic, RECIPES[model], gallery, seed) for seed in range(4)]
+    )
+
+
+@pytest.mark.parametrize("gallery", [Gallery(25, 3), Gallery(20, 3, enrolled=5)], ids=str)
+def test_eigenfaces_keep_the_rate_under_changing_light_and_still_name_people(synthetic, gallery):
+    rows = [calibration.trial(synthetic, RECIPES["Eigenfaces"], gallery, seed) for seed in range(6)]
+    assert_promises_are_kept(rows)
+    assert pd.DataFrame(rows).named.mean() > 0.3
+
+
+def test_pairs_among_few_people_keep_the_rate(small):
+    assert_promises_are_kept(
+        [calibration.pairs_trial(small, RECIPES["Pc-LDA"], 15, seed) for seed in range(3)]
+    )
+
+
+def test_twenty_people_keep_the_rate_under_blur(orl_folder):
+    blurred = {
+        "data": {"size": [46, 56]},
+        "repeats": 4,
+        "split": {"kind": "random", "train": 3, "unknown": 20},
+        "degrade": {"test": {"kind": "defocus", "radius": 4}},
+        "model": RECIPES["Pc-LDA"],
+        "figures": [],
+    }
+    results = fb.run(blurred, data=orl_folder)
+    assert results.false_accepts.mean() <= 0.015
+    assert results.false_rejects.mean() < 0.9
+
+
+@pytest.mark.parametrize("calls", [[range(50, 55)], [range(50, 75)], [[n] for n in range(50, 58)]])
+def test_newcomers_who_are_unlike_those_trained_on_let_no_strangers_in(synthetic, calls):
+    """The second half of the people share a pattern that the features never saw."""
+    person, is_enrolled = synthetic.person, np.arange(len(synthetic)) % 7 < 3
+    pattern = np.random.default_rng(1).normal(0, 10, synthetic.images.shape[1:])
+    images = synthetic.images + (person >= 50)[:, None, None] * pattern
+    faces = fb.Faces(images.clip(0, 255), synthetic.labels)
+    recipe = {
+        "features": [{"kind": "resize", "size": [14, 16]}, "whiten"],
+        "classifier": calibration.COSINE,
+    }
+    model = fb.train({"model": recipe}, data=faces.take(is_enrolled & (person < 30)))
+    known = faces.take(~is_enrolled & (person < 30))
+    named = np.mean(model.decide(known) == known.labels)
+    for people in calls:
+        model = fb.enroll(model, data=faces.take(is_enrolled & np.isin(person, people)))
+    strangers = faces.take(person >= 75)
+    assert np.mean(model.decide(strangers) != "") <= 0.015
+    assert np.mean(model.decide(known) == known.labels) > 0.9 * named > 0.5
+    assert not fb.verify(model, strangers.images[0], strangers.images[7])
+
+
+def test_train_enroll_and_inspect_foretell_the_share_rejected(small, caplog):
+    def check(model, text):
+        probes = small.take((PLACE >= 5) & (len(model.people) > PERSON))
+        foretold = int(re.search(r"reject about (\d+)%", " ".join(text.split()))[1]) / 100
+        assert foretold == pytest.approx(np.mean(model.decide(probes) != probes.labels), abs=0.25)
+
+    recipe = {"features": ["gradients", "whiten"], "classifier": calibration.COSINE}
+    with caplog.at_level(logging.INFO, "facebench"):
+        model = fb.train({"model": recipe}, data=small.take((PLACE < 5) & (PERSON < 10)))
+        check(model, caplog.messages[-1])
+        model = fb.enroll(model, data=small.take((PLACE < 5) & (PERSON >= 10) & (PERSON < 29)))
+        check(model, caplog.messages[-1])
+    assert "train again with everyone" in caplog.messages[-1]
+    check(model, str(fb.inspect(model)))
+
+
+def test_with_one_photograph_each_the_network_decides_for_the_other_experts(orl, networks):
+    experts = {"network": calibration.NETWORKS["sface"]}
+    for name in "abc":
+        experts[name] = {"features": "gradients", "classifier": calibration.COSINE}
+    settings = {"data": {"align": True}, "model": {"experts": experts}}
+    model = fb.train(settings, data=orl.take((PLACE == 0) & (PERSON < 12)))
+    probes = orl.take((PLACE >= 8) & (PERSON < 24))
+    decided, is_known = model.decide(probes), probes.person < 12
+    assert np.mean(decided[is_known] == probes.labels[is_known]) >= 0.9
+    assert np.sum(decided[~is_known] != "") <= 1
