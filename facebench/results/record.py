@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -105,10 +106,10 @@ def keep_results_on_other_data(folder: ResultsFolder, staging: Path) -> None:
 
 def _saved_trials(study: Study) -> Iterator[SavedTrial]:
     populations = study.datasets.populations(study.trials)
-    of_images = {faces: _what_images_are(faces) for faces in study.datasets.samples}
+    describe = cache(_what_images_are)
     for trial, population in zip(study.trials, populations, strict=True):
         plugins = [step for step in trial.degrade.steps if not step.kind.is_built_in]
-        tested_on = of_images[study.datasets.sample(trial)] | {
+        tested_on = describe(study.datasets.sample(trial)) | {
             "degradation": degradation_digest(trial.degrade.plain()),
             "degrading plug-ins": digest(plugins),
         }

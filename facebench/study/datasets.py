@@ -58,14 +58,14 @@ class Datasets:
         That is so within one source, and between sources whose shared photographs have the same
         labels. Any others may both number their people from 1.
         """
-        sources = {self.sample(each): each.data.source for each in conditions}
-        shown = {faces: _labelled_photographs(faces) for faces in sources}
-        names: dict[Faces, str] = {}
-        for faces, source in sources.items():
-            related = (x for x in names if sources[x] == source or _agree(shown[x], shown[faces]))
+        sources = {self[each]: each.data.source for each in conditions}
+        shown = {data: _labelled_photographs(_sample(data)) for data in sources}
+        names: dict[Dataset, str] = {}
+        for data, source in sources.items():
+            related = (x for x in names if sources[x] == source or _agree(shown[x], shown[data]))
             earlier = next(related, None)
-            names[faces] = photographs_digest(faces) if earlier is None else names[earlier]
-        return [names[self.sample(each)] for each in conditions]
+            names[data] = photographs_digest(_sample(data)) if earlier is None else names[earlier]
+        return [names[self[each]] for each in conditions]
 
     def unload(self) -> None:
         for held in (self.loaded, self._found, self._of_split):

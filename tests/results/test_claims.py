@@ -134,3 +134,9 @@ def test_a_mark_agrees_with_a_claim_that_makes_the_same_test(run):
     corrected = run(claims=crowd, **study)
     assert first_claim(corrected).verdict == "inconclusive"
     assert marks(corrected) == ["best", "tied"]
+
+
+def test_draws_of_many_kinds_of_gaussians_are_compared_draw_by_draw(run):
+    data = {"kind": "gaussians", "spread": {"each": list(range(1, 11))}}
+    claim = first_claim(run(data=data, repeats=10, claims=beats("spread", 1, 10)))
+    assert (claim.verdict, claim.test) == ("supported", "lead")
