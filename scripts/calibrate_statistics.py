@@ -118,7 +118,7 @@ def random_fits(
 
     drawn = generator.integers(len(population), size=(studies, people))
     sides = [(method(who), method(who)) for who in drawn]
-    if repeats < LEAST_REPEATS:  # Then an interval is only about the fits that were drawn.
+    if repeats < LEAST_REPEATS:  # Then no interval is given.
         return Result(None, _verdicts(sides))
     return Result(_coverage([first for first, _ in sides], rates.mean()), _verdicts(sides))
 

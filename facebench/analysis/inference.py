@@ -59,7 +59,10 @@ def interval(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's interval, at the number of independent decisions that would be as precise.
 
     Unlike one of so many standard errors, it keeps a width when nobody makes an error.
+    It is NaN if some of the luck cannot be measured.
     """
+    if _why_untestable(tally):
+        return np.full(tally.value.shape, np.nan), np.full(tally.value.shape, np.nan)
     variance = _variance(tally)
     pull = variance.quantile**2 / _effective_decisions(tally, variance)
 
@@ -183,7 +186,7 @@ def _with_repeats(over_people: Variance, tally: Tally) -> Variance:
     if tally.repeats < 2:
         return over_people
     over_repeats = tally.by_repeat.var(axis=-1, ddof=1) / tally.repeats
-    if tally.has_random_fit and tally.repeats >= LEAST_REPEATS:
+    if tally.has_random_fit:
         return _added([over_people, Variance(over_repeats, tally.repeats - 1)])
     return Variance(np.maximum(over_people.value, over_repeats), over_people.freedom)
 
@@ -203,8 +206,6 @@ def _added(parts: Sequence[Variance]) -> Variance:
 def _jackknife(tally: Tally) -> np.ndarray:
     """How far the measure moves without each person, scaled so that squares sum to its variance."""
     people = np.count_nonzero(tally.tested)
-    if people < 2:
-        return np.full(tally.shares.shape, np.nan)
     moves = _centred(tally, tally.value).shares / (1 - tally.weights)
     return moves * np.sqrt((people - 1) / people)
 

@@ -76,7 +76,8 @@ class _Format2(SavedScores):
         """Its thresholds had other rules, which are restated so that every decision stands."""
         from facebench.model.migrate import calibration_of_format_2  # Slow to import.
 
-        if judgement := plain.get("judgement"):
+        plain = {"calibrations": [], "judgement": None} | plain
+        if judgement := plain["judgement"]:
             folds = judgement["folds"]
             judgement["folds"] = [(calibration_of_format_2(**each), n) for each, n in folds]
         outcome = Outcome.from_plain(plain)

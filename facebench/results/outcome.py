@@ -137,8 +137,8 @@ class Outcome:
         metadata = {name: np.array(column, str) for name, column in plain["metadata"]}
         copies = [Copy(*copy) for copy in plain["copies"]]
         fields: dict[str, Any] = plain | text | {"metadata": metadata, "copies": copies}
-        fields["calibrations"] = [ThresholdScores(*each) for each in plain.get("calibrations", [])]
-        if judgement := plain.get("judgement"):
+        fields["calibrations"] = [ThresholdScores(*each) for each in plain["calibrations"]]
+        if judgement := plain["judgement"]:
             fields["judgement"] = Judgement.from_plain(judgement)
         return cls(**fields)
 

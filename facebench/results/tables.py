@@ -197,9 +197,8 @@ class _Tables:
         errors = (case.tallies["error"] for case in self.cases.values())
         if any(each.has_random_fit and each.repeats < LEAST_REPEATS for each in errors):
             yield (
-                f"A fit draws random numbers. With fewer than {LEAST_REPEATS} repeats its luck "
-                "cannot be measured, so its intervals hold for these draws only, and it gets no "
-                "verdict."
+                "A fit that draws random numbers gets no interval or verdict until its luck can be "
+                f"measured: set repeats to {LEAST_REPEATS} or more."
             )
         yield from (f"Failed: {failure}" for failure in failures_among(self.scores.trials))
 

@@ -48,13 +48,19 @@ def test_a_random_fit_needs_three_repeats_for_a_verdict_or_a_mark(run, lucky):
         "model": {"each": {"plain": NEAREST, "lucky": lucky}},
         "claims": beats("model", "plain", "lucky"),
         "tables": {"name": "main", "rows": "model"},
+        "figures": [
+            {"kind": "bars", "x": "model", "formats": "png"},
+            {"kind": "roc", "formats": "png"},
+        ],
     }
     twice = run(repeats=2, **study)
     claim = first_claim(twice)
     assert claim.verdict == "inconclusive" and "3 repeats" in claim.reason
     assert claim.estimate > 0.2 and np.isnan(claim.low)
     assert marks(twice) == ["best", "tied"]
-    enough = run(repeats=6, **study)
+    assert pd.read_csv(twice / "summary.csv").error_low.isna().tolist() == [False, True]
+    enough = run(repeats=6, **study | {"figures": []})
+    assert pd.read_csv(enough / "summary.csv").error_low.notna().all()
     assert first_claim(enough).verdict == "supported" and marks(enough) == ["best", "behind"]
 
 
