@@ -29,7 +29,6 @@ from facebench.results.predictions import (
 )
 from facebench.results.saved import FINDINGS, write_json, write_layout, write_table
 from facebench.results.saved import csv_text as csv_text
-from facebench.results.saved import read_table as read_table
 from facebench.results.scores import SavedScores, failures_among
 from facebench.study.columns import COUNTS, MEAN, heading, is_measure, stem_of
 from facebench.study.layout import Layout, matches
