@@ -80,9 +80,9 @@ def apart(function, *arguments):
 def write_kernels():
     import numpy as np
 
-    from facebench.imaging import psf
+    from facebench.imaging import blur
 
-    np.savez("kernels.npz", psf.disk(4), psf.disk(8), psf.line(10, 22.5), psf.line(20, 45))
+    np.savez("kernels.npz", blur.disk(4), blur.disk(8), blur.line(10, 22.5), blur.line(20, 45))
 
 
 def write_large_set(name, people, each, shape):

@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
 from facebench.data.orl import load_orl
-from facebench.imaging.lbp import LBP
+from facebench.imaging.patterns import LBP
 from facebench.methods.crc import CRC
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.fisherfaces import Fisherfaces

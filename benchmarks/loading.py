@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
 from facebench.data.faces import Faces
-from facebench.data.sources import Folder
+from facebench.data.folder import Folder
 
 IMAGES_EACH, SIZE = 20, (92, 112)
 SETS = {  # the file's suffix, its size, what it holds, and data.size

@@ -13,8 +13,8 @@ from friedman import friedman_errors
 from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
+from facebench.data.matrix import Matrix
 from facebench.data.orl import load_orl
-from facebench.data.sources import Matrix
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.rda import DEFAULT_GRID, RDACV
 

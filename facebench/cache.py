@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from facebench.digests import code_digest, digest
-from facebench.files import cache_folder
 from facebench.packing import DAMAGED, pack, unpack
 from facebench.parameters import Positive, converted
+from facebench.storage import cache_folder
 
 log = logging.getLogger("facebench")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from facebench.files import replacing
+from facebench.storage import replacing
 
 INLINE_SIZE = 200  # Up to here, an array is quicker to read from the header than from a member.
 

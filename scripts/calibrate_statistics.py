@@ -20,12 +20,12 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import normalize
 
-from facebench.analysis.identification import Scores
-from facebench.analysis.inference import ALPHA, LEAST_REPEATS, exceeds, interval
-from facebench.analysis.pairs import PairScores
-from facebench.analysis.tally import Tally
-from facebench.analysis.thresholds import most_accurate_threshold
-from facebench.data.sources import source_class
+from facebench.data.kinds import source_class
+from facebench.stats.identification import Scores
+from facebench.stats.inference import ALPHA, LEAST_REPEATS, exceeds, interval
+from facebench.stats.pairs import PairScores
+from facebench.stats.tally import Tally
+from facebench.stats.thresholds import most_accurate_threshold
 
 LEAST_COVERAGE, MOST_VERDICTS = 0.92, 0.07
 FEATURES = 60

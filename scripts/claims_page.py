@@ -3,8 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from facebench.report.display import effect_size, estimate, p_value
-from facebench.report.formats import TextTable
+from facebench.report.tables import TextTable, effect_size, estimate, p_value
 from facebench.results.saved import Saved
 
 ROOT = Path(__file__).parents[1]
@@ -17,8 +16,9 @@ INTRODUCTION = """\
 A *lead* is how far the side claimed to be better is ahead, in points of error unless the claim
 names another measure. Brackets hold 95% intervals. *Inconclusive* means that these data cannot
 settle the claim, not that it is false. Verdicts allow for all of a study's claims and intervals do
-not, so an inconclusive claim's interval can exclude zero. See [statistics](../docs/statistics.md), and
-[methods](../docs/methods.md) and [imaging](../docs/imaging.md) for the readings chosen where a paper is silent.
+not, so an inconclusive claim's interval can exclude zero. See [statistics](../docs/statistics.md),
+and [methods](../docs/methods.md) and [imaging](../docs/imaging.md) for the readings chosen where a
+paper is silent.
 
 The wording is ours. Where a paper uses words and no number, we set the number: "needs no
 preprocessing" and "not so obvious" mean 5 points, "badly" means 30% error, and "almost identical"

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from facebench.report.display import entry, estimate, finding_in, rows_of
-from facebench.report.formats import TextTable
+from facebench.report.tables import TextTable, entry, estimate, finding_in, rows_of
 from facebench.results.saved import Saved
 
 ROOT = Path(__file__).parents[1]
@@ -26,10 +25,10 @@ none is tuned.
 
 ## Under every degradation
 
-The [`degradations` study](../docs/degradations.md) tests each method on sharp images, and under {families}
-families of degradations at five severities each ({repeats[degradations]}). Over all of these
-conditions, `robust` has {ratio[degradations]:.2f} of the mean error of `paper`. Splits differ in
-difficulty, so its errors on sharp images need not equal those of the studies below.
+The [`degradations` study](../docs/degradations.md) tests each method on sharp images, and under
+{families} families of degradations at five severities each ({repeats[degradations]}). Over all of
+these conditions, `robust` has {ratio[degradations]:.2f} of the mean error of `paper`. Splits differ
+in difficulty, so its errors on sharp images need not equal those of the studies below.
 
 The *held-out* families are {held_out}. They had no part in the training or the
 development of `robust`, so they show how it meets a degradation that is new to it.

@@ -25,7 +25,7 @@ def orl_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def orl(orl_folder):
-    from facebench.data.sources import Folder
+    from facebench.data.folder import Folder
 
     return Folder(orl_folder).load()
 

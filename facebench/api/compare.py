@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from facebench.errors import FacebenchError
-from facebench.files import PathLike, user_path
 from facebench.report.render import render
 from facebench.results.compare import Joined
 from facebench.results.folder import ResultsFolder
 from facebench.results.saved import Saved
+from facebench.storage import PathLike, user_path
 
 
 def compare(results: Sequence[PathLike], out: PathLike, *, paired: bool = True) -> pd.DataFrame:

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from facebench.config.config import Config, ConfigLike, DataLike
-from facebench.config.overrides import Settings
-from facebench.config.picking import only, picked_conditions
-from facebench.config.studies import check_splits
+from facebench.config.config import Config, ConfigLike, DataLike, Settings
+from facebench.config.studies import check_splits, only, picked_conditions
+from facebench.data.export import check_unused, write_tree
 from facebench.data.faces import Faces
-from facebench.data.tree import check_unused, write_tree
 from facebench.errors import FacebenchError, blaming_methods
-from facebench.files import PathLike, user_path
 from facebench.model.intake import tag_of
 from facebench.model.plugins import Plugins, load_plugins
-from facebench.running.job import images_of
-from facebench.study.datasets import Datasets
+from facebench.runner.score import images_of
+from facebench.storage import PathLike, user_path
+from facebench.study.trials import Datasets
 
 
 def degrade(

@@ -7,19 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facebench.api.recording import (
-    ALWAYS_WRITTEN,
-    keep_results_on_other_data,
-    recording,
-    results_folder,
-    write_provenance,
-)
-from facebench.config.config import QUESTION_SECTIONS, Config, ConfigLike, DataLike
-from facebench.config.overrides import Settings
-from facebench.config.picking import picked_conditions
-from facebench.config.studies import check_splits, study_of
+from facebench.config.config import QUESTION_SECTIONS, Config, ConfigLike, DataLike, Settings
+from facebench.config.studies import check_splits, picked_conditions, study_of
 from facebench.errors import FacebenchError, blaming_methods, first_few
-from facebench.files import PathLike, user_path
 from facebench.model.comparing import check_compares
 from facebench.model.model import Model
 from facebench.model.model_file import open_model
@@ -27,19 +17,26 @@ from facebench.model.plugins import Plugins
 from facebench.model.steps import plain_steps
 from facebench.progress import progress
 from facebench.report.render import render
-from facebench.results.confusion import write_confusion
 from facebench.results.outcome import Outcome
+from facebench.results.predictions import write_confusion
+from facebench.results.record import (
+    ALWAYS_WRITTEN,
+    keep_results_on_other_data,
+    recording,
+    results_folder,
+    write_provenance,
+)
 from facebench.results.saved import Saved
-from facebench.results.scores_file import FILE_NAME as SCORES
-from facebench.results.scores_file import reading_scores
+from facebench.results.scores import SCORES as SCORES
+from facebench.results.scores import reading_scores
+from facebench.runner.executors import threads_for
+from facebench.runner.score import images_of
 from facebench.running.evaluation import outcome_of
-from facebench.running.job import images_of
 from facebench.running.pair_evaluation import outcome_of_pairs
-from facebench.running.workers import threads_for
-from facebench.study.datasets import Datasets
+from facebench.storage import PathLike, user_path
 from facebench.study.layout import varying
 from facebench.study.study import Study
-from facebench.study.trial import Condition
+from facebench.study.trials import Condition, Datasets
 
 _ABOUT_OTHER_MODELS = set(QUESTION_SECTIONS) - {"measures", "by"}
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facebench.errors import FacebenchError, first_few
-from facebench.files import PathLike, user_path
 from facebench.report.render import render
 from facebench.results.folder import ResultsFolder
 from facebench.results.saved import DRAWN_FROM, Saved, scores_of
+from facebench.storage import PathLike, user_path
 
 if TYPE_CHECKING:
     from facebench.config.config import ConfigLike
@@ -40,7 +40,7 @@ def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:
 def _revised(saved: Saved, config: "ConfigLike", staging: Path) -> Saved:
     # These import scikit-learn, which a plain redraw need not wait for.
     from facebench.report.revision import remove_unshown_faces, revise
-    from facebench.running.photos import write_photos_again
+    from facebench.runner.photos import write_photos_again
 
     if questions := revise(saved, config, staging):
         with scores_of(saved) as scores:

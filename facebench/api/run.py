@@ -9,11 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from facebench.cache import caching
-from facebench.config.config import Config, ConfigLike, DataLike
-from facebench.config.overrides import Settings
+from facebench.config.config import Config, ConfigLike, DataLike, Settings
 from facebench.config.studies import check_splits, read_study
 from facebench.errors import FacebenchError
-from facebench.files import PathLike, user_path
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.report.render import render
 from facebench.results.folder import ResultsFolder
@@ -26,11 +24,12 @@ from facebench.results.record import (
 )
 from facebench.results.saved import Saved
 from facebench.results.scores import SCORES, failures_among, reading_scores
-from facebench.running.engine import score_study
-from facebench.running.executors import OpenExecutor, choose_executor
-from facebench.running.photos import write_photos
+from facebench.runner.engine import score_study
+from facebench.runner.executors import OpenExecutor, choose_executor
+from facebench.runner.photos import write_photos
+from facebench.storage import PathLike, user_path
 from facebench.study.study import Study
-from facebench.study.trial import Trial
+from facebench.study.trials import Trial
 
 MOST_CAUSES = 10
 

@@ -3,7 +3,7 @@
 import click
 
 import facebench
-from facebench.cli import inspecting, models, studies, tools
+from facebench.cli import models, studies, tools
 from facebench.cli.shell import Shell
 
 
@@ -17,7 +17,7 @@ def main() -> None:
 
 
 for command in (
-    inspecting.inspect,
+    tools.inspect,
     *(studies.run, studies.plot, studies.compare),
     *(models.train, models.evaluate, models.identify, models.verify, models.enroll, models.degrade),
     *(tools.fetch_orl, tools.list_kinds, tools.cache),

@@ -51,7 +51,7 @@ def run(
 
 
 def _show_plans(plans: list["Plan"]) -> None:
-    from facebench.running.dry_run import foreseen_failures
+    from facebench.runner.dry_run import foreseen_failures
 
     click.echo("\n\n".join(map(_planned_text, plans)))
     if causes := [cause for plan in plans for cause in foreseen_failures(plan.study)]:
@@ -60,7 +60,7 @@ def _show_plans(plans: list["Plan"]) -> None:
 
 def _planned_text(plan: "Plan") -> str:
     from facebench.report.tables import TextTable
-    from facebench.running.dry_run import count_fits
+    from facebench.runner.dry_run import count_fits
 
     trials, lines = plan.study.trials, []
     columns = [c for c in plan.study.questions.layout.columns if any(c in t.labels for t in trials)]
@@ -81,9 +81,9 @@ def _planned_text(plan: "Plan") -> str:
 def plot(results_dir: str, config: str | None) -> None:
     """Redraw figures, tables and the report from saved results. Nothing is fitted."""
     from facebench.api.plot import plot
-    from facebench.files import user_path
     from facebench.report.terminal import remarks
     from facebench.results.saved import Saved
+    from facebench.storage import user_path
 
     for path in plot(results_dir, config):
         click.echo(path)
@@ -99,7 +99,7 @@ def plot(results_dir: str, config: str | None) -> None:
 def compare(results_dirs: tuple[str, ...], out: str, unpaired: bool) -> None:
     """Join results folders into one table and report, with paired tests."""
     from facebench.api.compare import compare
-    from facebench.files import user_path
+    from facebench.storage import user_path
 
     compare(results_dirs, out, paired=not unpaired)
     show_results(user_path(out))

@@ -1,11 +1,36 @@
-"""The commands that fetch data, list what exists and manage the cache."""
+"""The commands that describe data, fetch it, list what there is, and clear the cache."""
 
-import inspect
 import textwrap
+from inspect import getdoc
+from typing import Any
 
 import click
 
-from facebench.cli.shell import plugin_option
+from facebench.cli.shell import plugin_option, set_option
+
+
+@click.command()
+@click.argument("path")
+@set_option
+@click.option("--sheet", metavar="FILE.png", help="Draw a labelled contact sheet of a data set.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a row for each image, person or case.")
+@plugin_option
+def inspect(path: str, as_csv: bool, **options: Any) -> None:
+    """Describe a data set, a model or a results folder.
+
+    A data set is loaded just as a study would load it. --set takes keys such as data.size.
+    """
+    from facebench.api.inspecting import inspect
+
+    inspection = inspect(path, **options)
+    if as_csv:
+        from facebench.results.saved import csv_text
+
+        click.echo(csv_text(inspection.table), nl=False)
+    else:
+        click.echo(inspection)
+    if options["sheet"]:
+        click.echo(f"The contact sheet is {options['sheet']}", err=True)
 
 
 @click.command("fetch-orl")
@@ -39,7 +64,7 @@ def list_kinds(plugins: tuple[str, ...]) -> None:
     for title, kinds in groups.items():
         click.echo(title)
         for kind in kinds:
-            summary = (inspect.getdoc(kind.declared_in) or "").partition("\n")[0]
+            summary = (getdoc(kind.declared_in) or "").partition("\n")[0]
             click.echo(f"  {kind.name:17} {summary}")
             if keys := ", ".join(kind.keys_with_defaults()):
                 click.echo(textwrap.indent(textwrap.fill(keys, 80), " " * 20))
@@ -47,8 +72,7 @@ def list_kinds(plugins: tuple[str, ...]) -> None:
 
 
 def _list_studies() -> None:
-    from facebench.config.document import read_document
-    from facebench.config.shipped import shipped_studies
+    from facebench.config.yaml import read_document, shipped_studies
 
     studies = {name: read_document(path).plain() for name, path in shipped_studies().items()}
     reproducing = [name for name, sections in studies.items() if sections.get("reproduces")]
@@ -75,7 +99,7 @@ def _list_studies() -> None:
 def cache(clear: bool) -> None:
     """Show or clear the cached work, face crops and embeddings. FACEBENCH_CACHE moves it."""
     from facebench.cache import CROPS, EMBEDDINGS, OUTCOMES
-    from facebench.files import cache_folder
+    from facebench.storage import cache_folder
 
     titles = (
         (str(cache_folder()), OUTCOMES),

@@ -1,24 +1,35 @@
-"""The sections of a config that ask something of the scores: measures, figures and claims."""
+"""The sections of a config that ask something of the scores: claims, figures and tables."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from facebench.config import sweep
-from facebench.config.binding import bind, read_value
-from facebench.config.claims import read_claim
 from facebench.config.config import Config
-from facebench.config.document import Node
-from facebench.config.figures import default_figures, read_figure, read_style, with_file_names
-from facebench.config.selection import Labelling, Unmatched
-from facebench.config.tables import read_table, with_rows
+from facebench.config.schema import bind, read_value
+from facebench.config.sweep import Labelling, Unmatched
 from facebench.config.trials import swept_part
-from facebench.errors import first_few
-from facebench.study.columns import OF_GROUPS, OF_PAIRS, is_reserved
-from facebench.study.layout import Layout, Names
+from facebench.config.yaml import MAX_BYTES, Node
+from facebench.errors import first_few, suggestion
+from facebench.parameters import Number
+from facebench.study.columns import OF_GROUPS, OF_PAIRS, is_number, is_reserved, unit
+from facebench.study.layout import (
+    CURVES,
+    EXHIBITS,
+    PHOTOGRAPHS,
+    FigureSpec,
+    Layout,
+    Names,
+    TableSpec,
+    matches,
+    style_settings,
+    varying,
+)
 from facebench.study.questions import (
     Case,
+    Claim,
     Measures,
     Questions,
     Scope,
@@ -27,6 +38,12 @@ from facebench.study.questions import (
 )
 
 DECISION_MEASURES = ("error", "p_d", "p_fa")
+
+KEYS = ("says", "where", "better", "than", "measure", "between", "over", "relative_to")
+MAX_DEFAULT_BARS = 12  # A longer sweep of numbers reads better as lines.
+LONGEST_NAME = 66  # which leaves room for a prefix and a number
+LARGEST_RATE = 1.2  # which leaves an axis some room above 100%
+Spec = TypeVar("Spec", FigureSpec, TableSpec)
 
 
 def read_questions(config: Config, scope: Scope, lost: Sequence[str] = ()) -> Questions:
@@ -173,3 +190,187 @@ def _fits(read: Callable[[Node, Labelling], Any], node: Node, labelling: Labelli
     except Unmatched:
         return False
     return True
+
+
+def read_claim(node: Node, labelling: Labelling, measures: Sequence[str]) -> Claim:
+    entries = node.mapping(KEYS, ["says"])
+    compares = "better" in entries or "than" in entries
+    if not compares and "between" not in entries:
+        raise node.error("a claim needs 'better' and 'than', or 'between'")
+    node.mapping(KEYS, ["better", "than"] if compares or "relative_to" in entries else [])
+    measure = read_value(entries["measure"], str) if "measure" in entries else measures[0]
+    if measure not in measures:
+        raise entries["measure"].error(f"unknown measure; {suggestion(measure, measures)}")
+    where, over = labelling.selection(entries.get("where")), labelling.columns(entries.get("over"))
+    parts = [entries["better"], entries["than"]] if compares else [None]
+    sides = tuple(
+        _side(part or node, labelling, where, labelling.selection(part), over) for part in parts
+    )
+    if compares and set(sides[0]) & set(sides[1]):
+        raise node.error("'better' and 'than' name the same trial", Unmatched)
+    baselines: tuple[list[int], ...] = ()
+    if base := entries.get("relative_to"):
+        moved = (labelling.selection(part) | labelling.selection(base) for part in parts)
+        baselines = tuple(_side(base, labelling, where, own, over) for own in moved)
+        if any(baseline in sides for baseline in baselines):
+            raise base.error("should change a column that both sides share", Unmatched)
+    between = _bounds(entries["between"], measure) if "between" in entries else None
+    return Claim(read_value(entries["says"], str), measure, sides, baselines, between)
+
+
+def _side(
+    node: Node,
+    labelling: Labelling,
+    where: dict[str, list[str]],
+    own: dict[str, list[str]],
+    over: Sequence[str],
+) -> list[int]:
+    wanted = where | own
+    free = [column for column in labelling.labels if column not in (*wanted, *over)]
+    rows = {i: row for i, row in enumerate(labelling.rows) if matches(row, own, strictly=True)}
+    rows = {i: row for i, row in rows.items() if matches(row, wanted)}
+    # A branch that lacks a column of `where` belongs, unless that would be ambiguous.
+    if varying([*rows.values()], free):
+        rows = {i: row for i, row in rows.items() if matches(row, wanted, strictly=True)} or rows
+    if not rows:
+        raise node.error("matches no trial", Unmatched)
+    for column, labels in wanted.items():
+        present = {row[column] for row in rows.values() if column in row}
+        if present and (absent := [label for label in labels if label not in present]):
+            raise node.error(f"matches no trial with {column} {first_few(absent)}", Unmatched)
+    if loose := varying([*rows.values()], free):
+        raise node.error(
+            f"is ambiguous: it matches {len(rows)} trials that differ in {first_few(loose)}; "
+            "fix that in 'where', or average it with 'over'",
+            Unmatched,
+        )
+    return list(rows)
+
+
+def _bounds(node: Node, measure: str) -> tuple[float, float]:
+    low, high = read_value(node, tuple[Number, Number])
+    if low >= high:
+        raise node.error("should be [low, high], with low below high")
+    if measure != "angle" and max(-low, high) > 1:
+        raise node.error(f"{measure} is a fraction, so write 12% as 0.12")
+    return low, high
+
+
+def read_figure(node: Node, labelling: Labelling, values: Sequence[str]) -> FigureSpec:
+    spec, entries = bind(FigureSpec, node), node.mapping()
+    check_measures(entries.get("y"), spec.y, values)
+    if spec.kind == "lines" and not spec.x:
+        raise node.error("'x' is missing")
+    x, where = labelling.columns(entries.get("x")), read_where(entries.get("where"), labelling)
+    if spec.x and not x:  # `--data` took the sweep away.
+        spec = replace(spec, x_label=None, x_lim=None, log_x=None)
+        spec = replace(spec, kind="bars") if spec.kind == "lines" else spec
+    series, panels = (
+        labelling.columns(entries.get("series")),
+        labelling.columns(entries.get("panels")),
+    )
+    spec = replace(spec, x=x, series=series, panels=panels, where=where)
+    _check_axes(spec, entries, labelling, spec.y or values[:1])
+    return spec
+
+
+def read_where(node: Node | None, labelling: Labelling) -> dict[str, list[str]]:
+    where = labelling.selection(node)
+    if node and not any(matches(row, where) for row in labelling.rows):
+        raise node.error("matches no trial", Unmatched)
+    return where
+
+
+def check_measures(node: Node | None, names: Sequence[str], known: Sequence[str]) -> None:
+    if node and not names:
+        raise node.error("should name at least one measure")
+    for name in names:
+        if node and name not in known:
+            raise node.error(f"unknown measure '{name}'; {suggestion(name, known)}")
+
+
+def read_style(node: Node | None) -> str:
+    """The text of the Matplotlib style file that the section names."""
+    if node is None or node.value is None:
+        return ""
+    path = read_value(node, Path)
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        raise node.error(f"{path} is not a Matplotlib style file")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with node.blamed():
+        style_settings(text)
+    return text
+
+
+def default_figures(labelling: Labelling) -> list[FigureSpec]:
+    if not labelling.labels:
+        return [FigureSpec("bars")]
+    longest = max(labelling.labels, key=lambda column: len(labelling.labels[column]))
+    labels = labelling.labels[longest]
+    is_range = len(labels) > MAX_DEFAULT_BARS and all(map(is_number, labels))
+    return [FigureSpec("lines" if is_range else "bars", x=(longest,))]
+
+
+def with_file_names(specs: Sequence[Spec]) -> tuple[Spec, ...]:
+    """Give each figure, or each table, a name of its own, even where letter case does not count."""
+    named: dict[str, Spec] = {}
+    for spec in specs:
+        kind = spec.kind if isinstance(spec, FigureSpec) else "table"
+        name = stem = "photo-" * (kind in PHOTOGRAPHS) + (spec.name or kind)[:LONGEST_NAME]
+        number = 1
+        while name.lower() in named:
+            number += 1
+            name = f"{stem}-{number}"
+        named[name.lower()] = replace(spec, name=name)
+    return tuple(named.values())
+
+
+def _check_axes(
+    spec: FigureSpec, entries: dict[str, Node], labelling: Labelling, y: Sequence[str]
+) -> None:
+    rows = [row for row in labelling.rows if matches(row, spec.where)]
+    ticks = {row[column] for row in rows for column in spec.x if column in row}
+    has_numbers = spec.kind in CURVES or (spec.kind == "lines" and all(map(is_number, ticks)))
+    for key in ("x_lim", "log_x", "y_lim"):
+        is_possible = spec.kind not in EXHIBITS if key == "y_lim" else has_numbers
+        if getattr(spec, key) and not is_possible:
+            raise entries[key].error(
+                f"needs an axis of numbers, which this {spec.kind} figure lacks"
+            )
+    if spec.log_x and spec.kind == "lines" and min(map(float, ticks), default=1) <= 0:
+        raise entries["log_x"].error(
+            "a logarithmic axis cannot show 0; leave that out with 'where'"
+        )
+    is_rate = {
+        "x_lim": spec.kind in CURVES and spec.kind != "cmc",
+        "y_lim": spec.kind in CURVES or any(unit(name)[0] == "%" for name in y),
+    }
+    for key, is_log in (("x_lim", spec.log_x), ("y_lim", spec.log_y)):
+        limits = [limit for limit in getattr(spec, key) or () if limit is not None]
+        if len(limits) == 2 and limits[0] >= limits[1]:
+            raise entries[key].error("should be [low, high], with low below high")
+        if is_rate[key] and max(limits, default=0) > LARGEST_RATE:
+            raise entries[key].error("rates are fractions, so write 50% as 0.5")
+        if is_log and min(limits, default=1) <= 0:
+            raise entries[key].error("a logarithmic axis cannot reach 0; write null for that end")
+
+
+def read_table(node: Node, labelling: Labelling, measures: Sequence[str]) -> TableSpec:
+    spec, entries = bind(TableSpec, node), node.mapping()
+    check_measures(entries.get("value"), spec.value, measures)
+    rows, columns = (
+        labelling.columns(entries.get("rows")),
+        labelling.columns(entries.get("columns")),
+    )
+    if both := set(rows) & set(columns):
+        raise entries["columns"].error(f"{first_few(sorted(both))} is among the rows too")
+    return replace(
+        spec, rows=rows, columns=columns, where=read_where(entries.get("where"), labelling)
+    )
+
+
+def with_rows(table: TableSpec, columns: Sequence[str], average: Sequence[str]) -> TableSpec:
+    """A table that names no rows takes every column that it neither places nor averages over."""
+    fixed = [column for column, labels in table.where.items() if len(labels) == 1]
+    others = (name for name in columns if name not in (*table.columns, *average, *fixed))
+    return table if table.rows else replace(table, rows=tuple(others))

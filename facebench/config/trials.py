@@ -9,19 +9,27 @@ from pydantic import Field
 
 from facebench import catalog
 from facebench.config import sweep
-from facebench.config.binding import AtLeastTwo, bind, bind_kind, read_step, read_steps, read_value
 from facebench.config.config import SWEPT_SECTIONS, Config
-from facebench.config.document import Node
-from facebench.config.recipes import read_model
+from facebench.config.schema import (
+    AtLeastTwo,
+    bind,
+    bind_kind,
+    read_model,
+    read_step,
+    read_steps,
+    read_value,
+)
+from facebench.config.yaml import Node
 from facebench.data.faces import Faces
-from facebench.data.in_memory import InMemory
-from facebench.data.sources import Folder, source_class
+from facebench.data.folder import Folder
+from facebench.data.kinds import source_class
+from facebench.data.sources import InMemory
 from facebench.model.steps import Role, Step
 from facebench.parameters import Count, Size, Whole
 from facebench.protocols.pairs import Pairs
 from facebench.protocols.splits import Split
 from facebench.study.columns import is_reserved
-from facebench.study.trial import Condition, Data, DegradeStages, Trial
+from facebench.study.trials import Condition, Data, DegradeStages, Trial
 
 MAX_TRIALS = 1_000_000
 MAX_REPEATS = 100_000

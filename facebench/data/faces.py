@@ -11,10 +11,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facebench.data.copies import photographs
-from facebench.data.formats.images import Stored
-from facebench.data.order import by_person
-from facebench.data.origins import DIGEST_BYTES, SEALED_BYTES, fingerprint, origins_of, sealed
+from facebench.data.decode import Stored
+from facebench.data.duplicates import (
+    DIGEST_BYTES,
+    SEALED_BYTES,
+    fingerprint,
+    origins_of,
+    photographs,
+    sealed,
+)
+from facebench.data.labels import by_person
 from facebench.data.preparation import Preparation
 from facebench.data.record import UNTOUCHED, NoiseKey, Record, noise_keys
 from facebench.errors import FacebenchError, first_few

@@ -11,11 +11,11 @@ from pydantic import AfterValidator
 
 from facebench.data import people
 from facebench.data.archives import files_in
+from facebench.data.decode import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES
 from facebench.data.files import File, disk_file, is_hidden, plain_text, selected, unwrapped
-from facebench.data.formats.images import IMAGE_SIGNATURE, IMAGE_SUFFIX, SIGNATURE_BYTES
 from facebench.data.inventory import Inventory, in_path_order, inventory_of, without_sides
 from facebench.data.labels import counted_labels, numeric_order
-from facebench.data.pipeline import Globs, ImageSource, check_one_way
+from facebench.data.sources import Globs, ImageSource, check_one_way
 from facebench.errors import FacebenchError, first_few
 from facebench.parameters import Count
 

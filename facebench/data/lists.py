@@ -9,7 +9,7 @@ from pathlib import Path
 from facebench.data.files import disk_file, located, selected, unwrapped
 from facebench.data.inventory import Inventory, inventory_of
 from facebench.data.labels import SIDE_WORDS, as_sides, counted_labels, squashed
-from facebench.data.pipeline import Globs, ImageSource, check_one_way
+from facebench.data.sources import Globs, ImageSource, check_one_way
 from facebench.data.table import Table, names_file, read_table
 from facebench.errors import FacebenchError, first_few
 from facebench.parameters import Count

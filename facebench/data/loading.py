@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from facebench.data import limits
+from facebench.data.duplicates import origin_of
 from facebench.data.faces import Faces, Listing
 from facebench.data.levels import WHITE_16_BIT, Scale, is_darker, scale_of
-from facebench.data.origins import origin_of
 from facebench.data.preparation import (
     Picture,
     Preparation,
@@ -20,7 +20,7 @@ from facebench.data.preparation import (
     usual_proportions,
 )
 from facebench.errors import FacebenchError, first_few
-from facebench.imaging.color import grey, rgb
+from facebench.imaging.operation import grey, rgb
 from facebench.progress import progress
 
 log = logging.getLogger("facebench")

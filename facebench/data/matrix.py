@@ -10,9 +10,9 @@ import numpy as np
 
 from facebench.data import limits, lists
 from facebench.data.arrays import ARRAY_SUFFIXES, ArrayFile, arrays_in
+from facebench.data.decode import IMAGE_SUFFIX, Stored
 from facebench.data.faces import SIDES, Faces, Listing, as_text
 from facebench.data.files import plain_text
-from facebench.data.formats.images import IMAGE_SUFFIX, Stored
 from facebench.data.inventory import Inventory
 from facebench.data.labels import (
     ANY_SIDE,
@@ -24,7 +24,7 @@ from facebench.data.labels import (
     squashed,
     words_in,
 )
-from facebench.data.pipeline import ImageSource, Source, check_one_way
+from facebench.data.sources import ImageSource, Source, check_one_way
 from facebench.data.table import NUMBER, Table, names_file, read_table
 from facebench.data.unfolding import Order, check_unstriped, counting_axis, unfolded
 from facebench.errors import FacebenchError, first_few, suggestion

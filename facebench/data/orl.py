@@ -15,17 +15,17 @@ from pathlib import Path
 import numpy as np
 
 from facebench.data.archives import files_in, zipped_files
+from facebench.data.decode import IMAGE_SUFFIX, Stored, decode
 from facebench.data.faces import Faces, Listing
 from facebench.data.files import File, cause_of, is_hidden
-from facebench.data.formats.images import IMAGE_SUFFIX, Stored, decode
 from facebench.data.inventory import Inventory
 from facebench.data.levels import WHITE_16_BIT, grey_levels
 from facebench.data.limits import check_limit
-from facebench.data.pipeline import ImageSource
+from facebench.data.sources import ImageSource
 from facebench.errors import FacebenchError, first_few
-from facebench.files import cache_folder, replacing
 from facebench.parameters import Size
 from facebench.progress import progress
+from facebench.storage import cache_folder, replacing
 
 log = logging.getLogger("facebench")
 

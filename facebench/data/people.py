@@ -12,13 +12,13 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import scipy
 
-from facebench.data.copies import LEAST_CORRELATION
+from facebench.data.decode import IMAGE_SUFFIX
+from facebench.data.duplicates import LEAST_CORRELATION
 from facebench.data.faces import Faces
-from facebench.data.formats.images import IMAGE_SUFFIX
 from facebench.data.inventory import side_named
 from facebench.data.labels import numeric_order, squashed
 from facebench.errors import FacebenchError, first_few
-from facebench.imaging.color import grey
+from facebench.imaging.operation import grey
 
 _FIRST_FOLDER, _LAST_FOLDER = "^([^/]+)/", "([^/]+)/[^/]+$"
 _WHOLE_NAME, _BUT_LAST_WORD = r"^(.+?)(?:\.\w+)?$", r"^(.+?)(?:[ _.-]+[^ _.-]+)?\.\w+$"

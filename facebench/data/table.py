@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from facebench.data import limits
+from facebench.data.decode import IMAGE_SUFFIX
 from facebench.data.files import cause_of, disk_file, located, plain_text
-from facebench.data.formats.images import IMAGE_SUFFIX
 from facebench.data.labels import squashed
 from facebench.errors import FacebenchError, first_few, suggestion
 

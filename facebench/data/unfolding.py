@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from facebench.data.origins import thumbnail
+from facebench.data.duplicates import thumbnail
 from facebench.errors import FacebenchError
 from facebench.parameters import Size
 

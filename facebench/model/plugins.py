@@ -11,8 +11,8 @@ from pathlib import Path
 
 from facebench.digests import content_digest, digest
 from facebench.errors import METHOD_ERRORS, FacebenchError, described
-from facebench.files import user_path
 from facebench.model.registry import registered
+from facebench.storage import user_path
 
 Plugins = str | Path | Iterable[str | Path]
 

@@ -1,4 +1,3 @@
 # forward
-from facebench.networks.detect import FINE_SIDE as FINE_SIDE
 from facebench.networks.detect import Face as Face
 from facebench.networks.detect import find_faces as find_faces

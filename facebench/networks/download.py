@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from facebench.digests import content_digest
 from facebench.errors import FacebenchError
-from facebench.files import cache_folder, replacing
+from facebench.storage import cache_folder, replacing
 
 log = logging.getLogger("facebench")
 

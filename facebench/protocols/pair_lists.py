@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facebench.data.decode import IMAGE_SUFFIX
 from facebench.data.faces import Listing
-from facebench.data.formats.images import IMAGE_SUFFIX
 from facebench.data.table import Table, read_table
 from facebench.errors import FacebenchError, first_few
 

@@ -26,8 +26,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from facebench.report.tables import printable
-from facebench.study.layout import FigureSpec
-from facebench.study.style import style_settings
+from facebench.study.layout import FigureSpec, style_settings
 
 MAX_LABEL = 120  # letters
 # In inches:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from facebench.data.duplicates import in_grey, sizes_of
 from facebench.data.faces import SIDES, Faces
+from facebench.data.labels import numeric_order
 from facebench.data.levels import WHITE_16_BIT
-from facebench.data.order import numeric_order
-from facebench.data.origins import in_grey, sizes_of
 from facebench.errors import first_few
 from facebench.report.tables import paragraph
 

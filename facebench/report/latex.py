@@ -12,7 +12,7 @@ from math import ceil, floor
 import pandas as pd
 
 from facebench.report.tables import Cell, Column, Entry, TextTable, blocks, printable
-from facebench.study.tables import COLUMN_INCHES
+from facebench.study.layout import COLUMN_INCHES
 
 POINTS_PER_INCH = 72.27
 GAP, WIDEST_GAP = 5, 16  # points between columns

@@ -12,10 +12,10 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
-from facebench.files import replacing
 from facebench.report.canvas import Canvas, shortened
 from facebench.report.plans import PicturePlan
 from facebench.report.tables import printable
+from facebench.storage import replacing
 from facebench.study.layout import FigureSpec
 
 FACE = 0.8  # inches wide

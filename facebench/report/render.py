@@ -14,8 +14,7 @@ from facebench.report.latex import latex
 from facebench.report.plans import ChartPlan, PicturePlan, Undrawable, omissions, plan
 from facebench.report.tables import TextTable, markdown, measures_table, pivots
 from facebench.results.saved import Saved, csv_text
-from facebench.study.layout import FigureSpec, Layout
-from facebench.study.tables import COLUMN_INCHES
+from facebench.study.layout import COLUMN_INCHES, FigureSpec, Layout
 
 _DRAWERS: dict[str, Callable[[FigureSpec, Any], Canvas]] = {
     "surface": charts.surfaces,

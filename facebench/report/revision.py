@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from facebench.config.config import Config, ConfigLike
-from facebench.config.document import node_of
 from facebench.config.questions import read_questions
+from facebench.config.yaml import node_of
 from facebench.packing import pack
 from facebench.report.plans import exhibits_for
 from facebench.results.outcome import Arrays

@@ -16,8 +16,7 @@ from rich.text import Text
 
 from facebench.results.saved import Saved
 from facebench.study.columns import condition, full_heading, heading, is_measure, is_number, unit
-from facebench.study.layout import Layout, varying
-from facebench.study.tables import Finding, Mark, TableSpec
+from facebench.study.layout import Finding, Layout, Mark, TableSpec, varying
 
 TERMINAL_WIDTH = 100
 TIED = "†"

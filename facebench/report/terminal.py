@@ -21,8 +21,7 @@ from facebench.report.tables import (
 )
 from facebench.results.saved import Saved
 from facebench.study.columns import ECHOES_OF_ERROR, is_measure
-from facebench.study.layout import Layout, varying
-from facebench.study.tables import TableSpec
+from facebench.study.layout import Layout, TableSpec, varying
 
 MAX_ROWS = 200
 MAX_FAILURES = 5

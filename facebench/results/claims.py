@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from facebench.analysis.inference import ALPHA, Evidence, exceeds, holm, lies_between
-from facebench.analysis.tally import Tally
 from facebench.results.measures import Repeats
+from facebench.stats.inference import ALPHA, Evidence, exceeds, holm, lies_between
+from facebench.stats.tally import Tally
 from facebench.study.columns import LOWER_IS_BETTER
+from facebench.study.layout import Mark
 from facebench.study.questions import Claim
-from facebench.study.tables import Mark
 
 COLUMNS = (
     *("says", "estimate", "low", "high", "p_value", "verdict"),

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 from facebench.config import sweep
 from facebench.config.config import Config
-from facebench.config.document import node_of
 from facebench.config.questions import read_questions
+from facebench.config.yaml import node_of
 from facebench.digests import digest
 from facebench.errors import FacebenchError
 from facebench.results.outcome import Outcome

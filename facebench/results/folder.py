@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from facebench.digests import content_digest
 from facebench.errors import FacebenchError, first_few
-from facebench.staging import OWN_FOLDER, StagedFolder, files_in
+from facebench.storage import OWN_FOLDER, StagedFolder, files_in
 
 PATHS = f"{OWN_FOLDER}/paths.json"  # where the data was, which is nobody else's business
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from facebench.analysis.identification import Scores
-from facebench.analysis.pairs import PairScores, standard_error_over_folds
-from facebench.analysis.tally import Tally
-from facebench.analysis.thresholds import Impostors, most_accurate_threshold
 from facebench.results.outcome import Outcome
 from facebench.results.scores import SavedTrial
+from facebench.stats.identification import Scores
+from facebench.stats.pairs import PairScores, standard_error_over_folds
+from facebench.stats.tally import Tally
+from facebench.stats.thresholds import Impostors, most_accurate_threshold
 from facebench.study.questions import Labels, Measures
 
 FALSE_ACCEPT_RATES = tuple(float(f"{rate:.3g}") for rate in np.logspace(-4, 0, 41))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from facebench.analysis.calibration import Calibration
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.digests import digest
 from facebench.errors import FacebenchError
 from facebench.packing import read_array

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.results.judgement import Judgement
 from facebench.study.questions import Labels
 

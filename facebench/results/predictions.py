@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facebench.analysis.pairs import decided_rightly
-from facebench.analysis.thresholds import most_accurate_threshold
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.results.outcome import NOBODY, Arrays, Outcome
 from facebench.results.saved import escaped, write_table
 from facebench.results.scores import SavedScores
+from facebench.stats.pairs import decided_rightly
+from facebench.stats.thresholds import most_accurate_threshold
 from facebench.study.questions import Labels
 
 FILE_NAME = "predictions.csv"

@@ -25,8 +25,8 @@ from facebench.results.scores import (
     writing_scores,
 )
 from facebench.results.tables import write_measures
-from facebench.study.datasets import Dataset, earlier_degradation, photographs_digest
 from facebench.study.study import Study, has_random_fit, training_noise
+from facebench.study.trials import Dataset, earlier_degradation, photographs_digest
 
 log = logging.getLogger("facebench")
 

@@ -19,9 +19,8 @@ from facebench.results.folder import PATHS
 from facebench.results.outcome import Outcome
 from facebench.results.scores import SCORES, SavedScores, blamed, reading_scores
 from facebench.study.columns import OF_GROUPS, is_measure, text_of
-from facebench.study.layout import FORMAT, Layout
+from facebench.study.layout import FORMAT, Finding, Layout
 from facebench.study.questions import Labels, parts_among
-from facebench.study.tables import Finding
 
 if TYPE_CHECKING:
     from facebench.data.faces import Faces  # Slow to import.

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.digests import digest
 from facebench.errors import FacebenchError
 from facebench.packing import (

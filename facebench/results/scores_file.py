@@ -1,5 +1,4 @@
 # forward
-from facebench.results.scores import SCORES as FILE_NAME  # noqa: F401
 from facebench.results.scores import SavedScores as SavedScores
 from facebench.results.scores import SavedTrial as SavedTrial
 from facebench.results.scores import ScoresWriter as ScoresWriter

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facebench.analysis.inference import LEAST_REPEATS, interval
-from facebench.analysis.tally import Tally
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.errors import FacebenchError, first_few
 from facebench.packing import pack
 from facebench.results.claims import Tests
@@ -28,12 +26,12 @@ from facebench.results.predictions import (
     writing_predictions,
 )
 from facebench.results.saved import FINDINGS, write_json, write_layout, write_table
-from facebench.results.saved import csv_text as csv_text
 from facebench.results.scores import SavedScores, failures_among
+from facebench.stats.inference import LEAST_REPEATS, interval
+from facebench.stats.tally import Tally
 from facebench.study.columns import COUNTS, MEAN, heading, is_measure, stem_of
-from facebench.study.layout import Layout, matches
+from facebench.study.layout import Finding, Layout, TableSpec, matches
 from facebench.study.questions import Labels, Questions, selected_column
-from facebench.study.tables import Finding, TableSpec
 
 
 def write_measures(questions: Questions, scores: SavedScores, folder: Path) -> None:

@@ -1,3 +1,3 @@
 # forward
-from facebench.running.score import images_of as images_of
-from facebench.running.score import trainer_of as trainer_of
+from facebench.runner.score import images_of as images_of
+from facebench.runner.score import trainer_of as trainer_of

@@ -1,2 +1,2 @@
 # forward
-from facebench.running.executors import threads_for as threads_for
+from facebench.runner.executors import threads_for as threads_for

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from facebench.data.order import numeric_order
+from facebench.data.labels import numeric_order
 from facebench.errors import FacebenchError, suggestion
 from facebench.parameters import Count, Fraction
 from facebench.study.columns import is_reserved

@@ -10,9 +10,8 @@ from facebench.digests import digest
 from facebench.model.steps import Role, Step, plain_steps
 from facebench.protocols.folds import tested_metadata
 from facebench.randomness import Draw
-from facebench.study.datasets import Datasets
 from facebench.study.questions import Labels, Questions, check_columns, parts_among
-from facebench.study.trial import Condition, Trial
+from facebench.study.trials import Condition, Datasets, Trial
 
 Planned = TypeVar("Planned", bound=Condition)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, roc_curve, top_k_accuracy_score
 
-from facebench.analysis.identification import Scores
+from facebench.stats.identification import Scores
 
 
 def closed(values, person):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from facebench.analysis.identification import Scores
-from facebench.analysis.inference import exceeds, holm, interval, lies_between
-from facebench.analysis.tally import Tally
+from facebench.stats.identification import Scores
+from facebench.stats.inference import exceeds, holm, interval, lies_between
+from facebench.stats.tally import Tally
 
 PEOPLE, IMAGES = 40, 7
 TRIES = np.full(PEOPLE, IMAGES)

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from facebench.analysis.inference import exceeds, interval
-from facebench.analysis.pairs import PairScores, standard_error_over_folds
-from facebench.analysis.thresholds import most_accurate_threshold
+from facebench.stats.inference import exceeds, interval
+from facebench.stats.pairs import PairScores, standard_error_over_folds
+from facebench.stats.thresholds import most_accurate_threshold
 
 
 def listed(generator, people, each):

@@ -5,8 +5,8 @@ import pytest
 
 import facebench as fb
 from facebench.config.config import Config
-from facebench.config.shipped import shipped_studies
 from facebench.config.studies import read_study
+from facebench.config.yaml import shipped_studies
 from facebench.errors import FacebenchError
 
 TWO = "{classifier: {kind: nearest_mean, metric: {each: [euclidean, cosine]}}}"

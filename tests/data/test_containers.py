@@ -13,8 +13,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from facebench import FacebenchError, Folder, ImageList, Matrix
-from facebench.data.formats import images as image_module
-from facebench.data.sources import source_class
+from facebench.data import decode as image_module
+from facebench.data.kinds import source_class
 
 
 @pytest.fixture

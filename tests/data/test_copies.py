@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facebench.data import copies
-from facebench.data.copies import copies_among, photographs
+from facebench.data import duplicates as copies
+from facebench.data.duplicates import (
+    THUMBNAIL,
+    copies_among,
+    origin_of,
+    photographs,
+    thumbnail,
+    thumbnails_of,
+)
+from facebench.data.export import write_tree
 from facebench.data.faces import Faces
-from facebench.data.origins import THUMBNAIL, origin_of, thumbnail, thumbnails_of
-from facebench.data.sources import Folder
-from facebench.data.tree import write_tree
+from facebench.data.folder import Folder
 
 
 def as_jpeg(image):

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from facebench import FacebenchError, Folder, ImageList, Matrix
 from facebench.data import limits, loading
-from facebench.data.sources import source_class
-from facebench.imaging.resize import resized
+from facebench.data.kinds import source_class
+from facebench.imaging.geometry import resized
 
 
 @pytest.fixture(params=["folder", "zip"])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from facebench.data.formats.images import read_image
+from facebench.data.decode import read_image
 from facebench.errors import FacebenchError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 10), np.uint8)

@@ -14,7 +14,7 @@ import pytest
 from facebench import ORL, FacebenchError, Folder, fetch_orl, load_orl
 from facebench.data import orl as module
 from facebench.data.orl import CREDIT
-from facebench.files import cache_folder
+from facebench.storage import cache_folder
 
 PIXELS_SHA256 = "2e4844a9f4fa4397058f69d6208047170f2e9d399cda18b55c1e8d28f0a83431"
 

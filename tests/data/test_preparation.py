@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import facebench as fb
-from facebench.data.in_memory import InMemory
-from facebench.data.sources import Folder
-from facebench.data.tree import write_tree
+from facebench.data.export import write_tree
+from facebench.data.folder import Folder
+from facebench.data.sources import InMemory
 from facebench.errors import FacebenchError
 
 

@@ -8,8 +8,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from facebench import Folder, ImageList, Matrix
-from facebench.data.sources import source_class
-from facebench.data.tree import write_tree
+from facebench.data.export import write_tree
+from facebench.data.kinds import source_class
 
 
 def assert_same(faces, orl):

@@ -7,9 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
+from facebench.data.export import write_tree
 from facebench.data.faces import Faces
-from facebench.data.sources import Folder
-from facebench.data.tree import write_tree
+from facebench.data.folder import Folder
 from facebench.errors import FacebenchError
 
 AWKWARD = [

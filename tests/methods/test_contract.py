@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import facebench as fb
 import facebench.methods
 from facebench.errors import FacebenchError
-from facebench.imaging.photometric import UnitSum
+from facebench.imaging.light import UnitSum
 from facebench.methods.base import Classifier, Projection
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.nearest import NearestMean

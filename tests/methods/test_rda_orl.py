@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import NearestCentroid
 
-from facebench.imaging.photometric import Equalize, Standardize
-from facebench.imaging.resize import Resize
+from facebench.imaging.geometry import Resize
+from facebench.imaging.light import Equalize, Standardize
 from facebench.methods.eigenfaces import Eigenfaces
 from facebench.methods.fisherfaces import Fisherfaces
 from facebench.methods.rda import RDA, RDACV

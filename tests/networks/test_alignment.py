@@ -6,10 +6,8 @@ from PIL import ExifTags, Image
 
 import facebench as fb
 from facebench import SFace
-from facebench.data.alignment import crops_of, every_face
-from facebench.data.copies import copies_among
-from facebench.data.origins import origin_of, sizes_of
-from facebench.data.preparation import Preparation
+from facebench.data.duplicates import copies_among, origin_of, sizes_of
+from facebench.data.preparation import Preparation, crops_of, every_face
 from facebench.networks.align import TEMPLATE, Similarity
 from facebench.networks.download import SFACE
 

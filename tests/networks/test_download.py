@@ -13,8 +13,8 @@ import huggingface_hub
 import pytest
 
 from facebench import FacebenchError
-from facebench.files import cache_folder
 from facebench.networks.download import Published, network_file
+from facebench.storage import cache_folder
 
 CONTENT = b"weights" * 100
 NETWORK = Published("maker/tiny", "tiny.onnx", hashlib.sha256(CONTENT).hexdigest())

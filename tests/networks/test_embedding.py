@@ -5,7 +5,7 @@ import pytest
 
 from facebench import FacebenchError, Onnx, SFace
 from facebench.cache import EMBEDDINGS, caching
-from facebench.data.alignment import crops_of
+from facebench.data.preparation import crops_of
 from facebench.networks.download import SFACE
 
 

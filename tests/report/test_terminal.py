@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import facebench as fb
 from facebench.report.tables import Entry, TextTable, entry
-from facebench.study.tables import Finding
+from facebench.study.layout import Finding
 
 NEAREST = {"classifier": "nearest_mean"}
 

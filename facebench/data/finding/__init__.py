@@ -1,1 +1,2 @@
-"""Finding images, labels and metadata in folders, lists and matrices."""
+# forward
+

@@ -1,1 +1,2 @@
-"""Reading each kind of file: archives, images, arrays and text tables."""
+# forward
+

@@ -1,0 +1,1 @@
+"""From a study to scores: jobs, the cache, and where jobs run."""

@@ -1,0 +1,286 @@
+"""Where jobs run: here, in local processes or on a cluster. `results_of` hands them out."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pickle import PicklingError
+from typing import Any, NamedTuple, Protocol
+
+import cloudpickle
+from joblib import effective_n_jobs
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from threadpoolctl import threadpool_limits
+
+from facebench.cache import caching, is_caching
+from facebench.data.faces import Faces
+from facebench.errors import FacebenchError
+from facebench.runner.jobs import Job
+from facebench.runner.score import Result, Workspace, score
+from facebench.study.trials import Dataset
+
+log = logging.getLogger("facebench")
+
+DIED = "its worker process died, perhaps for lack of memory"
+THREADED_PIXELS = 1 << 23  # On less data, BLAS threads cost more than they save.
+WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not end a wait that has no limit.
+ONE_THREAD = dict.fromkeys(
+    [
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ],
+    "1",
+)
+
+
+class Work(NamedTuple):
+    job: Job
+    dataset: Dataset
+    is_retry: bool = False  # of a task whose job killed its worker
+
+
+class Executor(Protocol):
+    """Workers that each do one job at a time, and remember what the next may need again."""
+
+    def workers(self) -> Sequence[Hashable]:
+        """Those that there are now."""
+
+    def start(self, worker: Any, job: Job, dataset: Dataset) -> Future:
+        """Begin a job on a worker that has none."""
+
+    def finish(self, worker: Any, done: Future) -> list[Result] | None:
+        """The job's results, or None if it killed its worker."""
+
+    def close(self) -> None:
+        """Stop at once, whatever is running."""
+
+
+OpenExecutor = Callable[[], Executor]
+
+
+def choose_executor(jobs: int, scheduler: str | None) -> OpenExecutor:
+    if scheduler is not None:
+        if jobs != 1:
+            raise FacebenchError("-j is for this machine and --scheduler for a cluster; give one")
+        try:
+            from facebench.runner.cluster import Cluster
+        except ModuleNotFoundError:
+            raise FacebenchError(
+                "--scheduler needs the cluster extra; in a checkout, pip install '.[cluster]'"
+            ) from None
+        return partial(Cluster, scheduler)
+    if jobs == 0:
+        raise FacebenchError("-j should be a number of processes, or -1 for every core")
+    count = effective_n_jobs(jobs)
+    return partial(_Processes, count) if count > 1 else _ThisProcess
+
+
+def results_of(work: Sequence[Work], executor: Executor) -> Iterator[tuple[Job, list[Result]]]:
+    """Each job as it finishes.
+
+    Neighbouring jobs share images and fits, so each worker goes through a stretch of them. One that
+    has none left takes the later half of the longest. If a job kills its worker, its tasks are
+    tried one by one, and only a task that kills a worker alone fails.
+    """
+    stretches: dict[Hashable, deque[Work]] = defaultdict(deque)
+    stretches["no worker's yet"].extend(work)
+    running: dict[Future, tuple[Hashable, Work]] = {}
+    while running or any(stretches.values()):
+        busy = {worker for worker, _ in running.values()}
+        for worker in executor.workers():
+            if worker not in busy and (stretch := _stretch_for(worker, stretches)):
+                begun = stretch.popleft()
+                running[executor.start(worker, begun.job, begun.dataset)] = worker, begun
+        for done in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:
+            worker, (job, dataset, is_retry) = running.pop(done)
+            if (results := executor.finish(worker, done)) is not None:
+                yield job, results
+            elif is_retry:
+                yield job, [DIED]
+            else:
+                alone = (job._replace(tasks=[task]) for task in reversed(job.tasks))
+                stretches[worker].extendleft(Work(each, dataset, is_retry=True) for each in alone)
+
+
+def _stretch_for(worker: Hashable, stretches: dict[Hashable, deque[Work]]) -> deque[Work]:
+    own = stretches[worker]
+    if not own:
+        longest = max(stretches.values(), key=len)
+        for _ in range((len(longest) + 1) // 2):
+            own.appendleft(longest.pop())
+    return own
+
+
+def threads_for(dataset: Dataset) -> threadpool_limits:
+    is_large = isinstance(dataset, Faces) and dataset.images.size > THREADED_PIXELS
+    return threadpool_limits(None if is_large else 1)
+
+
+def packed(job: Job) -> bytes:
+    """The job as `score_packed` takes it, with the code of any plug-in."""
+    try:
+        return cloudpickle.dumps((job, is_caching()))
+    except (PicklingError, TypeError) as error:
+        raise FacebenchError(
+            f"a plug-in cannot be sent to workers ({error}), so run without -j or --scheduler"
+        ) from None
+
+
+class Reply(NamedTuple):
+    """What a worker sends back."""
+
+    results: list[Result]
+    messages: list[tuple[int, str]]  # that it logged, with their levels
+
+    def received(self) -> list[Result]:
+        """The results, once the messages are logged here, where the user sees them."""
+        for level, message in self.messages:
+            log.log(level, "%s", message)
+        return self.results
+
+
+def score_packed(payload: bytes, dataset: Dataset, workspace: Workspace) -> Reply:
+    job, may_cache = cloudpickle.loads(payload)
+    messages, thread = [], threading.get_ident()
+
+    def divert(record: logging.LogRecord) -> bool:
+        if record.thread == thread:  # A cluster's worker may run other jobs in other threads.
+            messages.append((record.levelno, record.getMessage()))
+        return record.thread != thread
+
+    log.setLevel(logging.INFO)
+    with caching(may_cache), filtering_log(divert):
+        return Reply(score(job, dataset, workspace), messages)
+
+
+@contextmanager
+def filtering_log(may_pass: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.addFilter(may_pass)
+    try:
+        yield
+    finally:
+        log.removeFilter(may_pass)
+
+
+class _ThisProcess:
+    def __init__(self) -> None:
+        self._workspace = Workspace()
+        self._limited_for: Dataset | None = None
+        self._limit = ExitStack()
+
+    def workers(self) -> list[int]:
+        return [0]
+
+    def start(self, worker: int, job: Job, dataset: Dataset) -> Future:
+        if dataset is not self._limited_for:  # Setting the limit takes longer than some jobs.
+            self._limit.close()
+            self._limit.enter_context(threads_for(dataset))
+            self._limited_for = dataset
+        done: Future = Future()
+        done.set_result(score(job, dataset, self._workspace))
+        return done
+
+    def finish(self, worker: int, done: Future) -> list[Result]:
+        return done.result()
+
+    def close(self) -> None:
+        self._limit.close()
+
+
+class _Processes:
+    """A pool of one process for each worker, so that a death costs no other worker's job.
+
+    The pools are loky's, since the standard library's would run the user's script again.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+        self._sent: dict[int, list[tuple[int, Dataset]]] = {}
+
+    def workers(self) -> range:
+        return range(self._count)
+
+    def start(self, worker: int, job: Job, dataset: Dataset) -> Future:
+        if worker not in self._pools:
+            self._open(worker)
+        sent, key = self._sent[worker], id(dataset)
+        new = [] if key in dict(sent) else [(key, dataset)]
+        sent += new
+        try:
+            return self._pools[worker].submit(_score_in_worker, packed(job), key, new)
+        except BrokenProcessPool:  # It died while it had no job.
+            self._open(worker)
+            return self.start(worker, job, dataset)
+
+    def finish(self, worker: int, done: Future) -> list[Result] | None:
+        try:
+            return done.result().received()
+        except BrokenProcessPool:
+            self._pools.pop(worker).shutdown()
+            return None
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.shutdown(kill_workers=True)
+
+    def _open(self, worker: int) -> None:
+        # loky replaces a process that has grown much. The next then starts with all that was sent.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        sent = self._sent[worker] = []
+        # With a safe path, no file in the user's folder is taken for a library.
+        environment = ONE_THREAD | {"PYTHONSAFEPATH": "1"}
+        with _ignoring_ctrl_c():
+            self._pools[worker] = ProcessPoolExecutor(
+                1, initializer=_become_worker, initargs=(os.getpid(), sent), env=environment
+            )
+            self._pools[worker].submit(os.getpid)  # The first call starts the process.
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A new process inherits this, so Ctrl-C during its imports prints no traceback."""
+    if threading.current_thread() is not threading.main_thread():  # No other may set a handler.
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
+
+
+# What a worker process keeps from job to job.
+_datasets: dict[int, Dataset] = {}
+_workspace = Workspace()
+
+
+def _become_worker(parent: int, datasets: list[tuple[int, Dataset]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    os.dup2(2, 1)  # What a plug-in prints is no part of the results.
+    sys.stdout = sys.stderr
+    _datasets.update(datasets)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers. On POSIX, they then get another."""
+    while os.name != "posix" or os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _score_in_worker(payload: bytes, key: int, new: list[tuple[int, Dataset]]) -> Reply:
+    _datasets.update(new)
+    return score_packed(payload, _datasets[key], _workspace)

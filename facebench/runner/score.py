@@ -1,0 +1,154 @@
+"""Doing a job: fitting its models to each fold, and scoring their probes. It runs anywhere."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
+
+from facebench.errors import METHOD_ERRORS, described
+from facebench.model.bystanders import without_bystanders
+from facebench.model.comparing import learns
+from facebench.model.expert import check_network
+from facebench.model.image_memory import ImageMemory
+from facebench.model.image_sets import ImageSet
+from facebench.model.intake import Intake
+from facebench.model.leaving_out import LeftOut
+from facebench.model.model import Model
+from facebench.model.recipe import Recipe
+from facebench.model.training import Trainer
+from facebench.protocols.folds import Fold
+from facebench.randomness import Draw
+from facebench.results.outcome import Outcome
+from facebench.runner.exhibits import angle_between, exhibits_of
+from facebench.runner.jobs import Job, Task
+from facebench.running.evaluation import outcome_of
+from facebench.running.pair_evaluation import outcome_of_pairs
+from facebench.study.trials import Condition, Dataset, DegradeStages, Trial, faces_of
+
+Result = Outcome | str  # of a task, or why it failed
+Value = TypeVar("Value")
+
+
+class Workspace(threading.local):
+    """What one thread remembers from job to job of a run."""
+
+    def __init__(self) -> None:
+        self.images = ImageMemory()
+        self._latest: dict[str, tuple[Hashable, Any]] = {}
+
+    def latest(self, name: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What `make` gives, kept under `name` until that is asked for with another key."""
+        if name not in self._latest or self._latest[name][0] != key:
+            self._latest.pop(name, None)  # First, so that the two are never in memory together.
+            self._latest[name] = key, make()
+        return self._latest[name][1]
+
+
+def images_of(
+    condition: Condition, dataset: Dataset, repeat: int, memory: ImageMemory | None = None
+) -> ImageSet:
+    """All of the data, undegraded, as this repeat has it."""
+    draw = Draw(condition.seed, repeat)
+    return replace(ImageSet.of(faces_of(dataset, draw)), draw=draw, memory=memory)
+
+
+def trainer_of(
+    trial: Trial, images: ImageSet, fold: Fold, recipes: Sequence[Recipe], may_derive: bool = False
+) -> Trainer:
+    """With `may_derive`, a leave-one-out model scores as usual, but may lack pixel components."""
+    images, fold = without_bystanders(images, fold)
+    degraded = images.then(trial.degrade.of_training(images.faces))
+    intake = Intake.of(degraded.at(fold.gallery), trial.degrade.scaled("all", images.faces))
+    left_out = LeftOut.of(degraded, fold, recipes) if may_derive else None
+    return Trainer(degraded, fold, intake, recipes, left_out)
+
+
+def score(job: Job, dataset: Dataset, workspace: Workspace) -> list[Result]:
+    """A result for each of the job's tasks."""
+    if not any(recipe.augment for recipe in job.recipes):
+        workspace.images.forget_copies()
+    shared = job.tasks[0].trial
+    images = images_of(shared, dataset, job.repeat, workspace.images)
+    folds = shared.split.divide(images.faces, shared.data.people, images.draw, job.folds)
+    folds_of_each_fit = [list(folds)] if job.fits_once else ([fold] for fold in folds)
+    outcomes: list[list[Outcome]] = [[] for _ in job.tasks]
+    failures: dict[int, str] = {}
+    for number, served in enumerate(folds_of_each_fit, job.folds.start):
+        scorer = _FoldScorer(job, workspace, images, number, served)
+        # Tasks under one condition get the same probes, and so share their features.
+        probes_under = cache(scorer.probes)
+        for index, task in enumerate(job.tasks):
+            try:
+                if index not in failures:
+                    outcomes[index].append(scorer.outcome(task, probes_under(task.trial.degrade)))
+            except METHOD_ERRORS as error:  # Whatever a method raises must not cost other trials.
+                failures[index] = described(error)
+    return [failures.get(index) or Outcome.joined(each) for index, each in enumerate(outcomes)]
+
+
+class _Fit(NamedTuple):
+    model: Model
+    train: ImageSet
+    gallery: ImageSet
+
+
+@dataclass
+class _FoldScorer:
+    job: Job
+    workspace: Workspace
+    images: ImageSet
+    number: int  # of the fold
+    folds: list[Fold]  # The first is fitted. There are more only if the job fits once.
+
+    def probes(self, degrade: DegradeStages) -> ImageSet:
+        return self.images.at(self.folds[0].probes).then(degrade.of_testing(self.images.faces))
+
+    def outcome(self, task: Task, probes: ImageSet) -> Outcome:
+        trial = task.trial
+        model, train, gallery = self._remembered_fit(trial)
+        outcome = self._tested(trial, model, probes)
+        if self._is_first:
+            exhibits = exhibits_of(model, gallery, probes, task.shows_vectors)
+            outcome = replace(outcome, exhibits=exhibits)
+        if trial.angle_to:
+            outcome = replace(outcome, angles=[angle_between(model, train, trial.angle_to)])
+        return outcome
+
+    @property
+    def _is_first(self) -> bool:
+        """The first fold of the first repeat, which figures show and checks look at."""
+        return self.job.repeat == self.number == 0
+
+    def _remembered_fit(self, trial: Trial) -> _Fit:
+        job = self.job
+        # Figures and angles need a model's vectors in pixels.
+        may_derive = not self._is_first and not trial.angle_to
+        fold = (job.training_set, job.repeat, self.number, may_derive)
+        owner = fold if job.keeps_models else (fold, trial.model)
+        fits: dict[Hashable, _Fit] = self.workspace.latest("fits", owner, dict)
+        if trial.model not in fits:
+            make = partial(trainer_of, trial, self.images, self.folds[0], job.recipes, may_derive)
+            trainer = self.workspace.latest("trainer", (fold, *job.recipes), make)
+            fits[trial.model] = self._fit(trial, trainer)
+        return fits[trial.model]
+
+    def _fit(self, trial: Trial, trainer: Trainer) -> _Fit:
+        model = trainer.fit(trial.model)
+        train, gallery = trainer.fitted_images
+        if self._is_first:
+            for expert in model.experts:
+                check_network(expert, trainer.images.at(trainer.fold.gallery))
+        if trial.split.sets_threshold(self.images.faces, self.folds[0]):
+            model = trainer.with_thresholds(trial.model, model)
+        return _Fit(model, train, gallery)
+
+    def _tested(self, trial: Trial, model: Model, probes: ImageSet) -> Outcome:
+        faces, fold = self.images.faces, self.folds[0]
+        if fold.pairs:
+            has_learnt = learns(trial.model)
+            return outcome_of_pairs(model, self.images, trial.degrade, self.folds, has_learnt)
+        twins = {probe: faces.names[twin] for probe, twin in fold.copies.items()}
+        outcome = outcome_of(model, probes, twins)
+        unenrolled = faces.labels[fold.unenrolled].tolist()
+        return outcome.with_people(unenrolled) if unenrolled else outcome
