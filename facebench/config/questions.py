@@ -14,7 +14,7 @@ from facebench.config.trials import swept_part
 from facebench.config.yaml import MAX_BYTES, Node
 from facebench.errors import first_few, suggestion
 from facebench.parameters import Number
-from facebench.study.columns import OF_GROUPS, OF_PAIRS, is_number, is_reserved, unit
+from facebench.study.columns import OF_PAIRS, groups_own, is_number, is_reserved, unit
 from facebench.study.layout import (
     CURVES,
     EXHIBITS,
@@ -38,6 +38,7 @@ from facebench.study.questions import (
 )
 
 DECISION_MEASURES = ("error", "p_d", "p_fa")
+_SAID_BY_STANDARD = ("p_d", "p_fa", "verification_rate", "open_set_rate")
 
 KEYS = ("says", "where", "better", "than", "measure", "between", "over", "relative_to")
 MAX_DEFAULT_BARS = 12  # A longer sweep of numbers reads better as lines.
@@ -68,6 +69,9 @@ class _Reader:
         shown = [*DECISION_MEASURES, *asked, *further]
         if "accuracy" in further:  # which only pairs have
             names, shown = [*OF_PAIRS, "error"], ["accuracy", "accuracy_se", *OF_PAIRS[1:]]
+        if measures.standard:  # They say in other words what the older rates do.
+            shown = [name for name in shown if name not in _SAID_BY_STANDARD]
+        names, shown = [*names, *measures.standard], [*shown, *measures.standard]
         if self._by:
             names, shown = _with_groups_own(names), _with_groups_own(shown)
         columns = (*self.scope.columns, *self._by)
@@ -175,7 +179,7 @@ class _Reader:
 
 def _with_groups_own(measures: list[str]) -> list[str]:
     """Each rate at a shared threshold, followed by the group's false accepts at it."""
-    both = (name for measure in measures for name in (measure, OF_GROUPS.get(measure, measure)))
+    both = (name for measure in measures for name in (measure, groups_own(measure)))
     return list(dict.fromkeys(both))
 
 

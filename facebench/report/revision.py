@@ -78,7 +78,7 @@ def _questions(config: Config, saved: Saved, scope: SavedScope, by: tuple[str, .
     sections: dict[str, Any] = {
         "title": earlier.title,
         "by": by,
-        "measures": {"ranks": saved.ranks, "false_accept_rate": earlier.false_accept_rate},
+        "measures": saved.measures,
         "average": earlier.average,
         "figures": [],
     }

@@ -10,7 +10,7 @@ import pandas as pd
 from facebench.results.measures import Repeats
 from facebench.stats.inference import ALPHA, Evidence, exceeds, holm, lies_between
 from facebench.stats.tally import Tally
-from facebench.study.columns import LOWER_IS_BETTER
+from facebench.study.columns import lower_is_better
 from facebench.study.layout import Mark
 from facebench.study.questions import Claim
 
@@ -43,7 +43,7 @@ class Tests:
 
         Where a claim makes the same test its p-value stands, so the two never disagree.
         """
-        sign = -1 if measure in LOWER_IS_BETTER else 1
+        sign = -1 if lower_is_better(measure) else 1
         merits = np.round([sign * self.tally(measure, side).value for side in sides], 12)
         best, others = int(merits.argmax()), np.flatnonzero(merits < merits.max()).tolist()
         contests = (self._tallies(measure, [sides[best], sides[other]]) for other in others)
@@ -100,7 +100,7 @@ class Tests:
             return lies_between(sides[0], claim.between)
         if claim.baselines:
             sides = [sides[0].minus(sides[2]), sides[1].minus(sides[3])]
-        first, second = reversed(sides) if claim.measure in LOWER_IS_BETTER else sides
+        first, second = reversed(sides) if lower_is_better(claim.measure) else sides
         return exceeds(first, second, claim.between)
 
 

@@ -221,8 +221,11 @@ def _questions(joined: Joined, scope: SavedScope) -> Questions:
         "by": by,
         "figures": [],
     }
-    ranks = sorted({rank for saved in joined.studies for rank in saved.ranks})
-    sections["measures"] = {"ranks": ranks, "false_accept_rate": layouts[0].false_accept_rate}
+    asked = [saved.measures for saved in joined.studies]
+    sections["measures"] = asked[0] | {
+        key: list(dict.fromkeys(each for own in asked for each in own[key]))
+        for key in ("ranks", "fmr", "fpir")
+    }
     cases = read_questions(Config.open(sections), scope).cases
     grid = _by_method(cases, methods, conditions)
     average = [column for column in conditions if any(column in each.average for each in layouts)]

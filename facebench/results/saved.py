@@ -18,7 +18,7 @@ from facebench.results import migrate
 from facebench.results.folder import PATHS
 from facebench.results.outcome import Outcome
 from facebench.results.scores import SCORES, SavedScores, blamed, reading_scores
-from facebench.study.columns import OF_GROUPS, is_measure, text_of
+from facebench.study.columns import OF_GROUPS, is_measure, standard_rate, text_of
 from facebench.study.layout import FORMAT, Finding, Layout
 from facebench.study.questions import Labels, parts_among
 
@@ -80,6 +80,17 @@ class Saved:
         """Those that have been measured, but the first, which always is."""
         names = [name for name in self.summary if is_measure(name) and name.startswith("rank_")]
         return [int(name[5:]) for name in names if name != "rank_1" or name in self.layout.shown]
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        """The `measures` section that would take the same measures again."""
+        standard = list(filter(None, map(standard_rate, self.summary)))
+        return {
+            "ranks": self.ranks,
+            "false_accept_rate": self.layout.false_accept_rate,
+            "fmr": [rate for measure, rate in standard if measure == "fnmr"],
+            "fpir": [rate for measure, rate in standard if measure == "fnir"],
+        }
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -177,6 +188,7 @@ class SavedScope:
     @property
     def further_measures(self) -> list[str]:
         shown = {name for saved in self.studies for name in saved.layout.shown}
+        shown |= {"open_set_rate"} & {name for saved in self.studies for name in saved.summary}
         further = ("open_set_rate", "false_accepts", "false_rejects", "angle", "accuracy")
         return [name for name in (*further, *OF_GROUPS.values()) if name in shown]
 

@@ -1,6 +1,7 @@
 """The names of measures and columns, and how people read them."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
@@ -17,10 +18,12 @@ OF_GROUPS = {
     "open_set_rate": "open_set_false_accepts",
 }
 _AT_THRESHOLD = ("false_accepts", "false_rejects", *OF_GROUPS.values())
-LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle", *_AT_THRESHOLD)
+_LOWER_IS_BETTER = ("error", "p_fa", "eer", "angle", "fta", *_AT_THRESHOLD)
 AT_FALSE_ACCEPT_RATE = (*OF_GROUPS, *_AT_THRESHOLD)
 OF_PAIRS = ("accuracy", "auc", "eer", "verification_rate", "false_accepts", "false_rejects")
 ECHOES_OF_ERROR = ("accuracy", "p_d", "p_fa")  # They count the same decisions.
+# The error rates of ISO/IEC 19795-1, each with the rate that sets its threshold.
+_SET_BY = {"fnmr": "fmr", "fmr": "fmr", "fnir": "fpir"}
 
 _MEASURES = {
     "error": "Error",
@@ -36,6 +39,7 @@ _MEASURES = {
     "open_set_false_accepts": "Strangers accepted",
     "accuracy_se": "Standard error",
     "auc": "AUC",
+    "fta": "Failures to acquire",
     "angle": "Angle",
 }
 _COLUMNS = {
@@ -74,8 +78,29 @@ def is_number(label: str) -> bool:
         return False
 
 
+def at_rate(measure: str, rate: float) -> str:
+    """The column of a standard rate, such as fnmr_at_0.01."""
+    return f"{measure}_at_{Decimal(text_of(rate)):f}"
+
+
+def standard_rate(name: str) -> tuple[str, float] | None:
+    """The reverse of `at_rate`. None for any other column."""
+    measure, _, rate = name.partition("_at_")
+    return (measure, float(rate)) if measure in _SET_BY and is_number(rate) else None
+
+
+def groups_own(name: str) -> str:
+    """What a group lets in at the threshold that all groups share for this measure, if any."""
+    return name.replace("fnmr", "fmr") if standard_rate(name) else OF_GROUPS.get(name, name)
+
+
 def is_measure(name: str) -> bool:
-    return name in _MEASURES or (name.startswith("rank_") and name[5:].isdecimal())
+    is_rank = name.startswith("rank_") and name[5:].isdecimal()
+    return name in _MEASURES or is_rank or bool(standard_rate(name))
+
+
+def lower_is_better(name: str) -> bool:
+    return name in _LOWER_IS_BETTER or bool(standard_rate(name))
 
 
 def stem_of(name: str) -> str:
@@ -92,6 +117,10 @@ def is_reserved(name: str) -> bool:
 def heading(name: str) -> str:
     if name.startswith("rank_") and is_measure(name):
         return f"Rank {name[5:]}"
+    if standard := standard_rate(name):
+        measure, rate = standard
+        whose = "overall " * (measure == "fmr")
+        return f"{measure.upper()} at {100 * rate:g}% {whose}{_SET_BY[measure].upper()}"
     words = name.replace("_", " ")
     return _MEASURES.get(name) or _COLUMNS.get(name) or words[:1].upper() + words[1:]
 

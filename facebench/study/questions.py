@@ -9,16 +9,15 @@ from pydantic import BeforeValidator, Field
 
 from facebench.data.labels import numeric_order
 from facebench.errors import FacebenchError, suggestion
-from facebench.parameters import Count, Fraction
-from facebench.study.columns import is_reserved
+from facebench.parameters import Count, Fraction, Number
+from facebench.study.columns import at_rate, is_reserved
 from facebench.study.layout import Layout
 
 Labels = dict[str, str]  # a label for each column
-Ranks = Annotated[
-    tuple[Count, ...],
-    Field(max_length=100),
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
-]
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Ranks = Annotated[tuple[Count, ...], Field(max_length=100), _ONE_OR_MORE]
+Rate = Annotated[Number, Field(gt=0, lt=1)]
+Rates = Annotated[tuple[Rate, ...], Field(max_length=20), _ONE_OR_MORE]
 
 
 class UnknownColumn(FacebenchError):
@@ -37,6 +36,15 @@ class Case(NamedTuple):
 class Measures:
     ranks: Ranks = (5,)
     false_accept_rate: Fraction = 0.01
+    fmr: Rates = ()  # at which FNMR is measured
+    fpir: Rates = ()  # at which FNIR is
+
+    @property
+    def standard(self) -> list[str]:
+        """The measures of ISO/IEC 19795-1 that are asked for. Failures to acquire go with any."""
+        rates = [at_rate("fnmr", rate) for rate in self.fmr]
+        rates += [at_rate("fnir", rate) for rate in self.fpir]
+        return [*dict.fromkeys(rates), "fta"] if rates else []
 
     @property
     def graded(self) -> list[str]:
