@@ -25,7 +25,7 @@ MOST_IMAGES, MOST_PEOPLE, MOST_KEPT = 200, 300, 4000
 STATES = 3  # sharp, blurred and noisy
 
 # Strangers to a pretrained network look much the same whoever is enrolled. Measured on LFW and ORL.
-KNOWN_TAILS = {"sface": Tail(centre=0.12, spread=0.1, evidence=300)}
+KNOWN_TAILS = {"sface": Tail(centre=0.12, spread=0.095, evidence=300)}
 
 
 def no_images() -> np.ndarray:
@@ -71,6 +71,8 @@ class Strangers:
     @classmethod
     def of(cls, tails: list[Tail], known: Tail | None, newcomers: Impostors) -> Self:
         later = newcomers.tails()
+        if known:  # A smaller spread than a network is known to have is the luck of the sample.
+            tails = [tail._replace(spread=max(tail.spread, known.spread)) for tail in tails]
         calibration = Calibration.of(tails, best_attested([known, *later]))
         strictest = Calibration.of([*tails, *later], known)
         return cls(calibration.as_cosines(), strictest.as_cosines(), tails, known, newcomers)

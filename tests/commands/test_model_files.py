@@ -7,9 +7,12 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from onnx import TensorProto, helper
 
 import facebench as fb
+from facebench.packing import pack, unpack
 
 PLUGIN = """
 import facebench, numpy
@@ -83,6 +86,32 @@ def test_a_model_finds_its_file_after_either_has_moved(project):
     assert scores("b.model").shape == (30, 4)
     Path("moved/confidential/weights.npy").rename("moved/models/weights.npy")
     assert np.array_equal(scores("moved/models/faces.model"), expected)
+
+
+def test_a_network_in_a_model_of_format_2_runs_as_it_did(write_faces):
+    """That format took a graph's first output, at whatever size the config stated."""
+    given = helper.make_tensor_value_info("x", TensorProto.FLOAT, (1, 3, 6, 6))
+    nodes = [
+        helper.make_node("GlobalAveragePool", ["x"], ["pooled"]),
+        helper.make_node("Flatten", ["x"], ["flat"]),
+    ]
+    outputs = [
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in ("pooled", "flat")
+    ]
+    graph = helper.make_graph(nodes, "network", [given], outputs)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), "net.onnx")
+    step = {"kind": "onnx", "path": "net.onnx", "size": [4, 4], "mean": 0, "scale": 1}
+    step |= {"unit_length": False, "check_size": False, "output": 0}
+    faces = fb.Folder(write_faces()).load()
+    model = fb.train(
+        {"model": {"features": step, "classifier": "nearest_mean"}}, data=faces, out="m"
+    )
+    content = unpack(Path("m"))
+    for key in ("check_size", "output"):
+        del content["experts"][0]["operations"][0][key]
+    files = [file[:2] for file in content["files"]]
+    pack(content | {"version": 2, "files": files, "judge": None}, Path("m"))
+    assert fb.load_model("m").scores(faces) == pytest.approx(model.scores(faces))
 
 
 def test_a_changed_or_missing_file_is_refused(project):

@@ -105,6 +105,12 @@ def test_a_closed_set_has_one_only_if_it_asks(small, here):
     assert "stands in" in summary
 
 
+def test_a_watch_list_with_no_strangers_gets_no_unasked_false_rejects(small, here):
+    split = {"kind": "where", "train": KNOWN | FIRST_THREE, "gallery": {"index": [1]}}
+    split["test"] = {"index": [9]}
+    assert "false_rejects" not in fb.run(config(split), data=small)
+
+
 def test_an_image_with_no_face_never_trains_and_is_an_error(orl, networks, here, caplog):
     faces = orl.take((orl.person < 3) & (np.arange(400) % 10 < 4))
     images = faces.images.copy()
