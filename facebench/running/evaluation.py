@@ -21,7 +21,7 @@ def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outc
         Copy(faces.names[at], twin, {name: values[at] for name, values in faces.metadata.items()})
         for at, twin in twins.items()
     ]
-    scores, judgement = _judged(model, probes, genuine)
+    scores, judgement = _scored(model, probes, genuine)
     return Outcome(
         scores=in_single_precision(scores, genuine),
         images=faces.names[positions],
@@ -35,7 +35,7 @@ def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outc
     )
 
 
-def _judged(
+def _scored(
     model: Model, probes: ImageSet, genuine: np.ndarray
 ) -> tuple[np.ndarray, Judgement | None]:
     """`genuine` is the column of each probe's own person, or -1."""
