@@ -74,14 +74,16 @@ def synthetic_faces(people: int = 260, each: int = 7) -> fb.Faces:
     return fb.Faces(images.clip(0, 255), np.arange(people).repeat(each).astype(str))
 
 
-def degraded(faces: fb.Faces, generator: np.random.Generator) -> list[np.ndarray]:
+def degraded(faces: fb.Faces, generator: np.random.Generator) -> list[fb.Faces]:
     """Defocused, shaken and noisy, each unlike the states in which thresholds are rehearsed."""
     images, scale = faces.images.astype(float), faces.images.shape[2] / 92
-    return [
+    states = [
         fb.Defocus(radius=8 * scale).transform(images),
         fb.Motion(length=20 * scale, angle=45).transform(images),
         generator.normal(images, 25).clip(0, 255),
     ]
+    prepared = {"records": faces.records, "preparation": faces.preparation}
+    return [fb.Faces(state, faces.labels, **prepared) for state in states]
 
 
 def drawn(
@@ -113,7 +115,7 @@ def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str
         model = fb.enroll(model, data=later)
     is_known = np.isin(probes.labels, model.people)
     known, strangers = probes.take(is_known), probes.take(~is_known)
-    states = [strangers.images, *degraded(strangers, generator)]
+    states = [strangers, *degraded(strangers, generator)]
     states = [replace(next(model.batches(images)), memory=ImageMemory()) for images in states]
     labels = strangers.labels[: len(states[0].positions)]
     between = [model.likeness.between(images, states[0]) for images in states]

@@ -46,7 +46,7 @@ def _from_first(content: Content) -> Content:
 
 def _from_second(content: Content) -> Content:
     """It named each file by the path that its config gave, and had another rule for thresholds."""
-    files = [(path, digest, []) for path, digest in content["files"]]
+    files: list[Any] = [(path, digest, []) for path, digest in content["files"]]
     converted = content | _with_thresholds(content)
     return converted | {"files": files, "experts": list(map(_unchecked, converted["experts"]))}
 

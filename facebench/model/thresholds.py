@@ -78,7 +78,7 @@ class Strangers:
         return cls(calibration.as_cosines(), strictest.as_cosines(), tails, known, newcomers)
 
     def changed(self, removed: Collection[str], added: Impostors) -> Self:
-        stays = ~np.isin(self.newcomers.people, list(removed)).any(axis=1)
+        stays = np.flatnonzero(~np.isin(self.newcomers.people, list(removed)).any(axis=1))
         newcomers = Impostors.joined([self.newcomers.at(stays), added])
         sample = spread(np.arange(len(newcomers.people)), MOST_KEPT)
         return self.of(self.tails, self.known, newcomers.at(sample))
