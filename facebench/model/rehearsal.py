@@ -24,6 +24,8 @@ MOST_PEOPLE, MOST_IMAGES_EACH = 40, 4
 ENOUGH_HELD_OUT, LEAST_HELD_OUT = 40, 10
 MOST_FITTED_PEOPLE, ENOUGH_STRANGERS, MOST_STRANGERS_AT_ONCE = 100, 50, 25
 GROUPS = 8  # of people. With fewer, a fit without one of them is too unlike the whole fit.
+# With no image to hold out, a rehearsal cannot see how much better a pretrained network is.
+NETWORK_LEAD = 4
 
 Fitting = Callable[[Fold], list[Expert]]
 
@@ -99,7 +101,11 @@ def fusion_of(images: ImageSet, held_out: HeldOut, ensemble: Ensemble, fit: Fitt
         experts, states = fit(fold), in_states(images.at(fold.probes), ensemble.states)
         for part, copies in zip(parts, states, strict=True):
             part += [_rehearsal(experts, probes) for probes in copies]
-    return Fusion.learnt([_joined(each) for each in parts], held_out.are_unseen, ensemble.emphasis)
+    emphasis = [
+        given * (NETWORK_LEAD if expert.network and not held_out.are_unseen else 1)
+        for given, expert in zip(ensemble.emphasis, experts, strict=True)
+    ]
+    return Fusion.learnt([_joined(each) for each in parts], held_out.are_unseen, emphasis)
 
 
 def _without(faces: Faces, fold: Fold, is_held: np.ndarray) -> Fold:

@@ -221,4 +221,6 @@ def test_with_one_photograph_each_the_network_decides_for_the_other_experts(orl,
     probes = orl.take((PLACE >= 8) & (PERSON < 24))
     decided, is_known = model.decide(probes), probes.person < 12
     assert np.mean(decided[is_known] == probes.labels[is_known]) >= 0.9
+    weights = model.fusion.weights[0]
+    assert weights[0] > 2 * weights[1:].sum()
     assert np.sum(decided[~is_known] != "") <= 1
