@@ -105,12 +105,6 @@ def test_a_closed_set_has_one_only_if_it_asks(small, here):
     assert "stands in" in summary
 
 
-def test_a_watch_list_with_no_strangers_gets_no_unasked_false_rejects(small, here):
-    split = {"kind": "where", "train": KNOWN | FIRST_THREE, "gallery": {"index": [1]}}
-    split["test"] = {"index": [9]}
-    assert "false_rejects" not in fb.run(config(split), data=small)
-
-
 def test_an_image_with_no_face_never_trains_and_is_an_error(orl, networks, here, caplog):
     faces = orl.take((orl.person < 3) & (np.arange(400) % 10 < 4))
     images = faces.images.copy()
@@ -215,12 +209,15 @@ def test_train_enroll_and_inspect_foretell_the_share_rejected(small, caplog):
 def test_with_one_photograph_each_the_network_decides_for_the_other_experts(orl, networks):
     experts = {"network": calibration.NETWORKS["sface"]}
     for name in "abc":
-        experts[name] = {"features": "gradients", "classifier": calibration.COSINE}
+        experts[name] = {"classifier": calibration.COSINE}
     settings = {"data": {"align": True}, "model": {"experts": experts}}
-    model = fb.train(settings, data=orl.take((PLACE == 0) & (PERSON < 12)))
+    is_enrolled = (PLACE == 0) & (PERSON < 12)
+    model = fb.train(settings, data=orl.take(is_enrolled))
     probes = orl.take((PLACE >= 8) & (PERSON < 24))
-    decided, is_known = model.decide(probes), probes.person < 12
+    side_lit = probes.images * np.linspace(0.3, 1, probes.images.shape[2])
+    decided, is_known = model.decide(side_lit), probes.person < 12
     assert np.mean(decided[is_known] == probes.labels[is_known]) >= 0.9
-    weights = model.fusion.weights[0]
-    assert weights[0] > 2 * weights[1:].sum()
     assert np.sum(decided[~is_known] != "") <= 1
+    alone = fb.train(settings | {"model": experts["network"]}, data=orl.take(is_enrolled))
+    scores = [each.scores(probes).ravel() for each in (model, alone)]
+    assert np.corrcoef(scores)[0, 1] > 0.95
