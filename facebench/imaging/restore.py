@@ -37,6 +37,7 @@ _SMALLEST_SIDE = 64  # A smaller image has too few frequencies to tell blur from
 _SCALE_STEP = 4
 _HIGHEST_FREQUENCY = 0.35  # cycles a pixel; JPEG leaves little above it
 _LEAST_DEPTH = 0.45  # of a spectrum's troughs, relative to those that the blur should make
+_CLIFF_FAVOUR = 1.03  # Sharpening an enlarged image does harm, so in doubt it is left alone.
 
 
 class Restoration(ImageOperation):
@@ -152,8 +153,10 @@ class Deblur(Restoration):
     Such a blur cuts troughs into the image's spectrum. The middle of the image is compared with
     streaks of 4 to 28 pixels and disks of radius 2 to 14, and a large image also with 4, 16 and
     more times those. If the best correlation is over `evidence`, a Wiener filter undoes that blur
-    in linear light. A larger `smoothness` gives less noise and less detail. Gaussian blur and low
-    resolution cut no troughs, and are left alone.
+    in linear light. A larger `smoothness` gives less noise and less detail.
+
+    Gaussian blur cuts no troughs, and is left alone. So is slight defocus, whose rings JPEG hides.
+    Bilinear enlargement does cut them, so deblur a small face before it is aligned, and only once.
     """
 
     def __init__(self, evidence: Fraction = 0.52, smoothness: Positive = 0.025) -> None:
@@ -192,7 +195,7 @@ def blur_in(image: np.ndarray) -> tuple[float, Smear | None]:
     step = 1
     while min(image.shape[:2]) >= _SMALLEST_SIDE * step:
         correlation, smear = _troughs().best_match(_middle_spectrum(image[::step, ::step]))
-        if correlation > best[0]:
+        if smear is not None and correlation > best[0]:
             best = correlation, smear._replace(size=smear.size * step)
         step *= _SCALE_STEP
     return best
@@ -228,19 +231,25 @@ class _Troughs:
             for length in np.geomspace(4, 28, 24)
             for angle in np.linspace(0, 180, int(3 * length) + 8, endpoint=False)
         ]
-        responses = np.array([smear.response(down, across) for smear in self.smears])
+        # An enlarged image's spectrum falls like a disk's, but never rises again.
+        cliffs = [
+            1 / (1 + (radius / edge) ** steepness)
+            for edge, steepness in product(np.geomspace(0.025, 0.3, 24), (3, 4, 6))
+        ]
+        responses = np.array([smear.response(down, across) for smear in self.smears] + cliffs)
         noise = 0.003 + (radius / 1.2) ** 3  # It fills the troughs, most where a scene is weak.
         patterns = self._without_trends(np.log(responses**2 + noise))
         self.lengths = np.linalg.norm(patterns, axis=1)
         self.patterns = (patterns / self.lengths[:, None]).astype(np.float32)
 
-    def best_match(self, spectrum: np.ndarray) -> tuple[float, Smear]:
-        """Troughs that are too shallow have a correlation of 0."""
+    def best_match(self, spectrum: np.ndarray) -> tuple[float, Smear | None]:
+        """There is none if a cliff fits best, or if the troughs are too shallow."""
         pattern = self._without_trends(np.log1p(spectrum[self.used]))
         matches = self.patterns @ pattern.astype(np.float32)
+        matches[len(self.smears) :] *= _CLIFF_FAVOUR
         best = matches.argmax()
-        if matches[best] < _LEAST_DEPTH * self.lengths[best]:
-            return 0.0, self.smears[best]
+        if best >= len(self.smears) or matches[best] < _LEAST_DEPTH * self.lengths[best]:
+            return 0.0, None
         return float(matches[best] / np.linalg.norm(pattern)), self.smears[best]
 
     def _without_trends(self, logarithms: np.ndarray) -> np.ndarray:

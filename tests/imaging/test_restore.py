@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from facebench import FacebenchError, GaussianBlur, GaussianNoise, Jpeg
+from facebench import FacebenchError, GaussianBlur, GaussianNoise, Jpeg, LowResolution
 from facebench.imaging.blur import convolved
 from facebench.imaging.camera import Camera, to_levels, to_light
 from facebench.imaging.restore import Deblur, Denoise, Smear, blur_in, noise_in
@@ -33,9 +33,9 @@ def photographed(image, photons):
     return camera.frame(image, np.random.default_rng(1), span)
 
 
-def smeared(image, smear):
+def smeared(image, smear, photons=3000):
     light = convolved(to_light(image)[None], smear.kernel())[0]
-    return photographed(to_levels(light), photons=3000)
+    return photographed(to_levels(light), photons)
 
 
 def error(image, truth):
@@ -78,14 +78,26 @@ def test_denoising_halves_the_error_of_a_dim_frame(channels, quality):
 
 
 @grey_and_colour
-@pytest.mark.parametrize("smear", [Smear(9, 30), Smear(16, 115), Smear(4)], ids=str)
-def test_a_blur_is_found_and_lessened(smear, channels):
+@pytest.mark.parametrize(
+    ("smear", "photons"),
+    [(Smear(9, 30), 3000), (Smear(16, 115), 3000), (Smear(6), 20_000)],  # Rings need more light.
+    ids=str,
+)
+def test_a_blur_is_found_and_lessened(smear, photons, channels):
     truth = scene(channels)
-    blurred = smeared(truth, smear)
+    blurred = smeared(truth, smear, photons)
     _, found = blur_in(blurred)
     assert found.size == pytest.approx(smear.size, rel=0.1)
     assert found.angle == pytest.approx(smear.angle, abs=5)
     assert error(Deblur().restored(blurred), truth) < 0.85 * error(blurred, truth)
+
+
+@pytest.mark.parametrize(
+    "softening", [LowResolution(4), LowResolution(6), GaussianBlur(3)], ids=repr
+)
+def test_a_soft_image_is_not_taken_for_a_defocused_one(softening):
+    soft = softening.transform(scene()[None])[0].round()
+    assert Deblur().restored(soft) is soft
 
 
 def test_a_long_streak_is_found_in_a_large_image():
