@@ -25,6 +25,7 @@ EyeSpan = Annotated[Positive, Field(le=1)]
 Frames = Annotated[Count, Field(le=1000)]
 
 EYES_APART = 63  # millimetres, in the average adult
+_CROPPED_SPAN = 0.35
 # Blur is drawn on a grid this much finer than the sensor's, so part of a pixel counts.
 _SUBPIXELS = 4
 _NOISELESS = 1e15  # electrons; NumPy's Poisson draws end not far above it
@@ -40,7 +41,8 @@ class Camera(RandomOperation, Degradation):
     on linear light, which is then encoded as sRGB and saved as a JPEG of `quality`.
 
     `eye_span` is the distance between the eyes in the given image, as a fraction of its width.
-    The default suits a cropped face. A track has `frames` frames, each of which is one call.
+    Unless it is stated or measured, it is 0.35, which suits a cropped face. A track has `frames`
+    frames, each of which is one call.
 
     There is no colour mosaic, diffraction, haze or noise reduction, and the gain always brings
     white back to white.
@@ -57,7 +59,7 @@ class Camera(RandomOperation, Degradation):
         shake: SensorPixels = 0,
         quality: Quality = 90,
         frames: Frames = 1,
-        eye_span: EyeSpan = 0.35,
+        eye_span: EyeSpan | None = None,
         random_state: Seed = None,
     ) -> None:
         self.distance = distance
@@ -82,17 +84,20 @@ class Camera(RandomOperation, Degradation):
     ) -> np.ndarray:
         """One image as the camera saves it: small, and in 8 bits. `transform` enlarges it again.
 
-        `eye_span` is this image's own, if it has been measured.
+        `eye_span` is this image's own, if it has been measured. The camera's setting overrides it.
         """
-        span = self.eye_span if eye_span is None else converted(eye_span, EyeSpan, "eye_span")
-        return self._frame(self._checked(image[None])[0], generator, span)
+        measured = converted(eye_span, EyeSpan | None, "eye_span")
+        return self._frame(self._checked(image[None])[0], generator, measured)
 
     def _draw(self, image: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         height, width = image.shape[:2]
-        return resized(self._frame(image, generator, self.eye_span), (width, height))
+        return resized(self._frame(image, generator, None), (width, height))
 
-    def _frame(self, image: np.ndarray, generator: np.random.Generator, span: float) -> np.ndarray:
+    def _frame(
+        self, image: np.ndarray, generator: np.random.Generator, measured: float | None
+    ) -> np.ndarray:
         require_non_negative(image, "camera")
+        span = self.eye_span or measured or _CROPPED_SPAN
         scale = self.pixels_between_eyes() / (span * image.shape[1])
         # Detail that the image lacks cannot be made up, so a finer sensor's pixels are binned.
         binned = max(1.0, scale)

@@ -41,10 +41,12 @@ def test_the_eyes_lie_as_far_apart_as_the_lens_puts_them(
     assert right - left == pytest.approx(pixels, abs=0.2)
 
 
-def test_a_measured_eye_span_replaces_the_setting():
+def test_a_measured_eye_span_counts_unless_one_is_stated():
     camera, image = Camera(distance=37.5), np.zeros((100, 200, 3))
     assert camera.frame(image, np.random.default_rng(0)).shape == (30, 60, 3)
     assert camera.frame(image, np.random.default_rng(0), eye_span=0.21).shape == (50, 100, 3)
+    stated = Camera(distance=37.5, eye_span=0.7)
+    assert stated.frame(image, np.random.default_rng(0), eye_span=0.21).shape == (15, 30, 3)
     with pytest.raises(FacebenchError, match="eye_span is 0"):
         camera.frame(image, np.random.default_rng(0), eye_span=0)
 
