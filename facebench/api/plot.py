@@ -12,7 +12,8 @@ from facebench.storage import PathLike, user_path
 if TYPE_CHECKING:
     from facebench.config.config import ConfigLike
 
-_REVISED = ("figures/", "tables/", "averages.", "curves.", "findings.", "photos.")  # by a config
+# What a config may take away.
+_REVISED = ("figures/", "tables/", "averages.", "crossings.", "curves.", "findings.", "photos.")
 
 
 def plot(results: PathLike, config: "ConfigLike | None" = None) -> list[Path]:

@@ -21,7 +21,7 @@ MAX_ANCESTORS = 20
 SWEPT_SECTIONS = ("seed", "repeats", "data", "split", "degrade", "model")
 QUESTION_SECTIONS = (
     *("title", "reproduces", "measures", "by", "average"),
-    *("figures", "style", "tables", "claims"),
+    *("figures", "style", "tables", "claims", "crossings"),
 )
 ConfigLike = PathLike | Mapping[str, Any]
 DataLike = PathLike | Faces

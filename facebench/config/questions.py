@@ -1,5 +1,6 @@
 """The sections of a config that ask something of the scores: claims, figures and tables."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -30,9 +31,11 @@ from facebench.study.layout import (
 from facebench.study.questions import (
     Case,
     Claim,
+    Crossing,
     Measures,
     Questions,
     Scope,
+    Series,
     UnknownColumn,
     selected_column,
 )
@@ -83,6 +86,7 @@ class _Reader:
             figures = default_figures(self._grid)
         tables = list(self._each("tables", partial(read_table, measures=names)))
         claims = list(self._each("claims", partial(read_claim, measures=names)))
+        crossings = list(self._each("crossings", partial(read_crossing, measures=names)))
 
         average = self._average()
         layout = Layout(
@@ -99,7 +103,7 @@ class _Reader:
             units="draws" if self.scope.is_drawn else "people",
             notes=tuple(self.notes),
         )
-        return Questions(self._cases, measures, claims, layout)
+        return Questions(self._cases, measures, claims, layout, crossings)
 
     def _each(self, section: str, read: Callable[[Node, Labelling], Any]) -> Iterator[Any]:
         """Read a section's items, but for those whose trials a change to the config took away."""
@@ -202,9 +206,7 @@ def read_claim(node: Node, labelling: Labelling, measures: Sequence[str]) -> Cla
     if not compares and "between" not in entries:
         raise node.error("a claim needs 'better' and 'than', or 'between'")
     node.mapping(KEYS, ["better", "than"] if compares or "relative_to" in entries else [])
-    measure = read_value(entries["measure"], str) if "measure" in entries else measures[0]
-    if measure not in measures:
-        raise entries["measure"].error(f"unknown measure; {suggestion(measure, measures)}")
+    measure = _measure(entries, measures)
     where, over = labelling.selection(entries.get("where")), labelling.columns(entries.get("over"))
     parts = [entries["better"], entries["than"]] if compares else [None]
     sides = tuple(
@@ -220,6 +222,13 @@ def read_claim(node: Node, labelling: Labelling, measures: Sequence[str]) -> Cla
             raise base.error("should change a column that both sides share", Unmatched)
     between = _bounds(entries["between"], measure) if "between" in entries else None
     return Claim(read_value(entries["says"], str), measure, sides, baselines, between)
+
+
+def _measure(entries: dict[str, Node], measures: Sequence[str]) -> str:
+    measure = read_value(entries["measure"], str) if "measure" in entries else measures[0]
+    if measure not in measures:
+        raise entries["measure"].error(f"unknown measure; {suggestion(measure, measures)}")
+    return measure
 
 
 def _side(
@@ -258,6 +267,32 @@ def _bounds(node: Node, measure: str) -> tuple[float, float]:
     if measure != "angle" and max(-low, high) > 1:
         raise node.error(f"{measure} is a fraction, so write 12% as 0.12")
     return low, high
+
+
+def read_crossing(node: Node, labelling: Labelling, measures: Sequence[str]) -> Crossing:
+    entries = node.mapping(["x", "level", "measure", "where"], ["x", "level"])
+    x, level = read_value(entries["x"], str), read_value(entries["level"], Number)
+    measure, where = _measure(entries, measures), read_where(entries.get("where"), labelling)
+    if level <= 0 or (measure != "angle" and level >= 1):
+        raise entries["level"].error("should lie between 0 and 1, so write 10% as 0.1")
+    labelling.columns(entries["x"])
+    groups: dict[tuple, list[tuple[float, int]]] = defaultdict(list)
+    for case, row in enumerate(labelling.rows):
+        if x in row and matches(row, where):
+            if not is_number(row[x]):
+                raise entries["x"].error(
+                    f"{x} '{row[x]}' is not a number; leave it out with 'where'"
+                )
+            others = tuple(item for item in row.items() if item[0] != x)
+            groups[others].append((float(row[x]), case))
+    series = [
+        Series(dict(labels), sorted(at for at, _ in points), [case for _, case in sorted(points)])
+        for labels, points in groups.items()
+        if len(points) > 1
+    ]
+    if not series:
+        raise node.error(f"needs two or more values of {x}", Unmatched)
+    return Crossing(x, measure, level, series)
 
 
 def read_figure(node: Node, labelling: Labelling, values: Sequence[str]) -> FigureSpec:

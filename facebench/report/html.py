@@ -42,6 +42,7 @@ def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequen
         claims=claims,
         verdicts=Counter(claim["verdict"] for claim in claims),
         tables={pivot.spec.name: pivot.text() for pivot in pivots(saved)},
+        crossings=tables.crossings_tables(saved),
         figures=[(spec, captions[spec.name]) for spec in layout.figures if spec.name in captions],
         png=lambda name: _base64((figures / f"{name}.png").read_bytes()),
         averages=tables.measures_table(saved.table("averages").head(MAX_ROWS), layout),

@@ -29,7 +29,9 @@ from facebench.study.questions import Questions
 
 PHOTOS = "photos.npz"
 
-_MEASURED = {"measures", "by", "average", "tables", "claims"}  # sections that need the scores
+# These sections' answers are kept as they are. Each names the column that has their measures.
+_ANSWERED = {"claims": "measure", "crossings": "crossing_measure"}
+_MEASURED = {"measures", "by", "average", "tables", *_ANSWERED}  # sections that need the scores
 _NOT_MEASURED = ("manifest.json", PHOTOS, "exhibits.npz")
 
 
@@ -52,8 +54,7 @@ def revise(saved: Saved, asked: ConfigLike, staging: Path) -> Questions | None:
         questions = _questions(config, saved, SavedScope.of_scores(scores, [saved]), earlier.by)
         _check_kept(config, saved, questions.layout)
         write_measures(questions, scores, staging)
-    if "claims" not in given:
-        _copy(saved, staging, "claims.csv")
+    _copy(saved, staging, *(f"{section}.csv" for section in _ANSWERED if section not in given))
     of_faces = [figure for figure in questions.layout.figures if figure.kind in FROM_DATA]
     has_new_cases = questions.layout.by != earlier.by
     return questions if any(has_new_cases or _is_new(each, earlier) for each in of_faces) else None
@@ -94,18 +95,20 @@ def _questions(config: Config, saved: Saved, scope: SavedScope, by: tuple[str, .
 
 def _check_kept(config: Config, saved: Saved, layout: Layout) -> None:
     """Saved questions were asked of the cases and the false-accept rate of that time."""
-    earlier, given, claims = saved.layout, config.sections(), saved.table("claims")
+    earlier, given = saved.layout, config.sections()
+    answers = {
+        section: list(saved.table(section).get(_ANSWERED[section], ())) for section in _ANSWERED
+    }
     if layout.by != earlier.by:
-        kept = {"figures": earlier.figures, "tables": earlier.tables, "claims": len(claims)}
+        kept = {"figures": earlier.figures, "tables": earlier.tables, **answers}
         for section in (name for name in kept if kept[name] and name not in given):
             raise given["by"].error(f"this changes the cases, so give '{section}' too, or []")
-    is_affected = len(claims) and claims["measure"].isin(AT_FALSE_ACCEPT_RATE).any()
-    if (
-        layout.false_accept_rate != earlier.false_accept_rate
-        and is_affected
-        and "claims" not in given
-    ):
-        raise given["measures"].error("this changes what the claims say, so give 'claims' too")
+    if layout.false_accept_rate != earlier.false_accept_rate:
+        for name in (section for section in answers if section not in given):
+            if set(answers[name]) & set(AT_FALSE_ACCEPT_RATE):
+                raise given["measures"].error(
+                    f"this changes what the {name} say, so give '{name}' too"
+                )
 
 
 def _needs_more(figure: FigureSpec, saved: Saved) -> bool:

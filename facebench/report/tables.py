@@ -286,6 +286,37 @@ def overview(saved: Saved) -> str:
     return f"{start} runs from {described(ends[0])} to {described(ends[-1])}."
 
 
+def crossings_tables(saved: Saved) -> list[TextTable]:
+    """One for each sweep, measure and level in crossings.csv."""
+    asked: dict[tuple[str, str, float], list[Row]] = {}
+    for row in rows_of(saved.table("crossings")):
+        key = (row["crossing_x"], row["crossing_measure"], row["crossing_level"])
+        asked.setdefault(key, []).append(row)
+    tables, layout = [], saved.layout
+    for (x, measure, level), rows in asked.items():
+        columns = [name for name in layout.columns if any(row[name] for row in rows)]
+        symbol, factor = unit(measure)
+        what = heading(measure) + condition(measure, layout.false_accept_rate)
+        caption = f"{what} passes {factor * level:g}{symbol} at this {x}."
+        if any(abs(row[end]) == inf for row in rows for end in ("crossing_low", "crossing_high")):
+            caption += " Where it says below or beyond, that lies outside the swept range."
+        cells = [[*(row[name] for name in columns), _crossing(row)] for row in rows]
+        tables.append(TextTable([*map(heading, [*columns, x])], cells, len(columns), caption))
+    return tables
+
+
+def _crossing(row: Row) -> Cell:
+    def text(value: float) -> str:
+        outside = {-inf: f"below {row['swept_from']:g}", inf: f"beyond {row['swept_to']:g}"}
+        return outside.get(value, f"{float(f'{value:.3g}'):g}")
+
+    value, low, high = (row[f"crossing{end}"] for end in ("", "_low", "_high"))
+    if isnan(value):
+        return "not measured"
+    has_spread = not isnan(low) and low != high
+    return Entry(text(value), f"[{text(low)}, {text(high)}]" * has_spread, "")
+
+
 def estimate(claim: Row, layout: Layout) -> str:
     if pd.isna(claim["estimate"]):
         return "not measured"

@@ -10,6 +10,8 @@ from facebench.report.tables import (
     TERMINAL_WIDTH,
     Pivot,
     Row,
+    TextTable,
+    crossings_tables,
     estimate,
     finding_in,
     measures_table,
@@ -47,6 +49,7 @@ def summary_text(saved: Saved) -> str:
     if has_more and not averages.empty:
         parts.append(paragraph(f"Averaged over {', '.join(layout.average)}"))
         parts += _shortest(averages, "averages", layout, shown)
+    parts += map(_with_caption, crossings_tables(saved))
     parts.append("\n".join(_claim(claim, layout) for claim in claims))
     if any("]" in part for part in parts):
         parts.append(INTERVALS.format(layout=layout))
@@ -56,8 +59,8 @@ def summary_text(saved: Saved) -> str:
 
 def remarks(saved: Saved, is_new: bool) -> str:
     """What `plot` has to say: the figures that it left out, and the answers to new questions."""
-    has_answers = is_new and (saved.layout.tables or not saved.table("claims").empty)
-    if has_answers:
+    answers = (saved.layout.tables, saved.table("claims"), saved.table("crossings"))
+    if is_new and any(map(len, answers)):
         return f"\n{summary_text(saved)}\n"
     left_out = [note for note in saved.layout.notes if note.startswith("Left out") and is_new]
     return "".join(f"{paragraph(note)}\n" for note in (*left_out, *omissions(saved)))
@@ -102,7 +105,10 @@ def _pivoted(rows: list[Row], across: str, measures: list[str], layout: Layout) 
 
 
 def _captioned(pivot: Pivot) -> str:
-    table = pivot.text(best="*")
+    return _with_caption(pivot.text(best="*"))
+
+
+def _with_caption(table: TextTable) -> str:
     return f"{paragraph(table.caption)}\n{table.plain(TERMINAL_WIDTH)}"
 
 

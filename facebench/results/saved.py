@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from facebench.data.faces import Faces  # Slow to import.
 
 FINDINGS = "findings.json"
-DRAWN_FROM = ("summary.csv", "averages.csv", "claims.csv", "curves.csv", "exhibits.npz", FINDINGS)
+DRAWN_FROM = (
+    *("summary.csv", "averages.csv", "claims.csv", "crossings.csv", "curves.csv"),
+    *("exhibits.npz", FINDINGS),
+)
 
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first. Text that has
 # apostrophes there already gets one more, so that reading can undo it.
@@ -127,7 +130,8 @@ class Saved:
 
     def table(self, name: str) -> pd.DataFrame:
         """Empty if the study has no such table."""
-        path, text = self.folder / f"{name}.csv", (*self.layout.columns, "says", "reason")
+        path = self.folder / f"{name}.csv"
+        text = (*self.layout.columns, "says", "reason", "crossing_x")
         return self._read(path, lambda: read_table(path, text)) if path.exists() else pd.DataFrame()
 
     def _json(self, name: str, kind: Any) -> Any:

@@ -16,6 +16,7 @@ from facebench.data.labels import numeric_order
 from facebench.errors import FacebenchError, first_few
 from facebench.packing import pack
 from facebench.results.claims import Tests
+from facebench.results.crossings import crossing_rows
 from facebench.results.measures import CURVE_POINTS, Measurer, Repeats, Row, Tallies, mean
 from facebench.results.outcome import Arrays, Outcome
 from facebench.results.predictions import (
@@ -84,18 +85,23 @@ class _Tables:
     def write(self, folder: Path) -> None:
         layout, people = self.questions.layout, self._people
         cases = [(self._labels(position), self.cases[position]) for position in sorted(self.cases)]
+        tests = Tests(self.questions.claims, self.cases)
         tables = {
             "results": [labels | row for labels, each in cases for row in each.rows],
             "summary": [labels | _summary([each]) for labels, each in cases],
             "curves": [labels | row for labels, each in cases for row in _curves(each.tallies)],
             "averages": self._averages() if layout.average else [],
+            "crossings": [
+                row
+                for crossing in self.questions.crossings
+                for row in crossing_rows(crossing, layout.columns, tests)
+            ],
         }
         for name, rows in tables.items():
             if rows:
                 write_table(_without_unused(pd.DataFrame(rows)), folder / f"{name}.csv")
         per_class = (pd.DataFrame(labels | each.per_class(people)) for labels, each in cases)
         write_table(pd.concat(per_class), folder / "per_class.csv")
-        tests = Tests(self.questions.claims, self.cases)
         write_table(tests.verdicts(), folder / "claims.csv")
         if layout.tables:
             self._write_findings(tests, folder)

@@ -9,6 +9,10 @@ from pydantic import AfterValidator, BeforeValidator
 COUNTS = ("repeat", "n_repeats", "n_test", "n_correct", "n_unknown", "n_duplicates", "person")
 _OF_CURVES = ("curve", "curve_x", "curve_y")
 _OF_PREDICTIONS = ("image", "other_image", "predicted", "same", "score", "result", "count")
+_OF_CROSSINGS = (
+    *("crossing", "crossing_x", "crossing_measure", "crossing_level", "crossing_lies"),
+    *("swept_from", "swept_to"),
+)
 THRESHOLDS = ("threshold", "accuracy_threshold")
 MEAN = "mean_"  # before a selected value or threshold that is averaged over cases
 SELECTED = ("pooling", "shrinkage")
@@ -111,7 +115,8 @@ def stem_of(name: str) -> str:
 def is_reserved(name: str) -> bool:
     """Whether result tables have a column of their own by this name."""
     stem = stem_of(name)
-    return is_measure(stem) or stem in (*COUNTS, *THRESHOLDS, *_OF_CURVES, *_OF_PREDICTIONS)
+    own = (*COUNTS, *THRESHOLDS, *_OF_CURVES, *_OF_PREDICTIONS, *_OF_CROSSINGS)
+    return is_measure(stem) or stem in own
 
 
 def heading(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What is asked of a study's scores: measures, claims, figures and tables. None needs a fit."""
+"""What is asked of a study's scores: measures, claims, figures and so on. None needs a fit."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -62,12 +62,29 @@ class Claim:
     between: tuple[float, float] | None
 
 
+class Series(NamedTuple):
+    """The cases that differ only in one numeric sweep, in its order."""
+
+    labels: Labels  # of the other columns
+    values: list[float]
+    cases: list[int]
+
+
+@dataclass(frozen=True)
+class Crossing:
+    x: str
+    measure: str
+    level: float
+    series: list[Series]
+
+
 @dataclass(frozen=True)
 class Questions:
     cases: list[Case]
     measures: Measures
     claims: list[Claim]
     layout: Layout
+    crossings: Sequence[Crossing] = ()
 
 
 class Scope(Protocol):
