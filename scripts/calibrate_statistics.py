@@ -187,7 +187,7 @@ def shared_threshold(population: Population, generator: Generator, studies: int)
         chosen = population.features[generator.choice(len(population), 56, replace=False)]
         values = _cosines(chosen)[:, :40]
         whole, *groups = (
-            Scores(values[kept], person[kept], np.arange(40), 56)
+            Scores.of(values[kept], person[kept], np.arange(40), 56)
             for kept in (person >= 0, person % 2 == 0, person % 2 == 1)
         )
         by_study.append([_rates_of_group(group, whole) for group in groups])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 from statistics import fmean
 from typing import Any
@@ -16,6 +16,7 @@ from facebench.stats.identification import Scores
 from facebench.stats.pairs import PairScores, standard_error_over_folds
 from facebench.stats.tally import Tally
 from facebench.stats.thresholds import Impostors, most_accurate_threshold
+from facebench.study.columns import at_rate
 from facebench.study.questions import Labels, Measures
 
 FALSE_ACCEPT_RATES = tuple(float(f"{rate:.3g}") for rate in np.logspace(-4, 0, 41))
@@ -25,6 +26,7 @@ CURVE_POINTS = {
     "roc": FALSE_ACCEPT_RATES,
     "open_set": FALSE_ACCEPT_RATES,
 }
+NOBODY_NAMED = "pairs are compared with no search of a gallery"
 
 Row = dict[str, Any]
 Tallies = dict[str, Tally]
@@ -67,19 +69,20 @@ class Measurer:
         )
         if outcome.is_pairs:
             return PairScores(outcome.scores, outcome.same, shown, self.people)
-        return Scores(outcome.scores, shown, enrolled, self.people)
+        return Scores(outcome.searches, shown, enrolled, self.people)
 
     def _of_naming(self, outcome: Outcome, scores: Scores, is_group: bool) -> Measured:
         error = scores.error()
         answers: Answers = {"error": error, "p_d": scores.detection(), "p_fa": scores.false_alarm()}
         answers["accuracy"] = answers["rank_1"] = Tally.rate(scores.correct, scores.tested)
-        blank = dict.fromkeys([*answers, *self.measures.graded], np.nan)
+        blank = dict.fromkeys([*answers, *self.measures.graded, *self.measures.standard], np.nan)
         if outcome.is_graded:
             for rank in self.measures.ranks:
                 answers[f"rank_{rank}"] = scores.within_ranks([rank]).point(0)
             answers["eer"] = scores.equal_error()
-            answers |= self._verification(scores, is_group, "probes", len(scores.enrolled) - 1)
+            answers |= self._verification(scores, is_group, "probes", scores.gallery_size - 1)
             answers |= self._open_set(scores, is_group) | _curves_of_naming(scores, self.curves)
+        answers |= self._failures(scores)
         threshold = {}
         if judgement := outcome.judgement:
             limits = judgement.thresholds(self.measures.false_accept_rate)
@@ -101,26 +104,31 @@ class Measurer:
         return Measured(answers, np.array([scores.tested, scores.correct, *rates]), values)
 
     def _of_pairs(self, outcome: Outcome, pairs: PairScores, is_group: bool) -> Measured:
-        assert outcome.judgement
-        most_accurate = outcome.thresholds(most_accurate_threshold)
-        at_rate = outcome.judgement.thresholds(self.measures.false_accept_rate)
+        setter = outcome if outcome.calibrations else self.outcome
+        most_accurate = setter.thresholds(most_accurate_threshold)
+        error, right = pairs.error(most_accurate), pairs.right(most_accurate)
         answers: Answers = {
-            "accuracy": pairs.accuracy(most_accurate),
-            "error": pairs.error(most_accurate),
+            "accuracy": error.complement(),
+            "error": error,
             "auc": pairs.area_under_roc(),
             "eer": pairs.equal_error(),
             **self._verification(pairs, is_group, "impostor pairs"),
-            "false_accepts": pairs.false_accepts(at_rate),
-            "false_rejects": pairs.false_rejects(at_rate),
+            **{at_rate("fnir", rate): NOBODY_NAMED for rate in self.measures.fpir},
+            **self._failures(pairs),
         }
         if "roc" in self.curves:
             answers["roc"] = _roc(pairs)
-        right = pairs.right(most_accurate)
+        of_folds: Row = {"accuracy_threshold": np.mean(most_accurate)}
+        if outcome.judgement:
+            limits = outcome.judgement.thresholds(self.measures.false_accept_rate)
+            answers["false_accepts"] = pairs.false_accepts(limits)
+            answers["false_rejects"] = pairs.false_rejects(limits)
+            spread = standard_error_over_folds(right, outcome.metadata["fold"])
+            of_folds = {"accuracy_se": spread} | of_folds | {"threshold": limits.mean()}
         values = (
             {"n_test": len(right), "n_correct": int(right.sum())}
             | _values(answers)
-            | {"accuracy_se": standard_error_over_folds(right, outcome.metadata["fold"])}
-            | {"accuracy_threshold": most_accurate.mean(), "threshold": at_rate.mean()}
+            | of_folds
             | {"n_duplicates": len(outcome.copies)}
         )
         return Measured(answers, pairs.per_person(most_accurate), values)
@@ -128,27 +136,48 @@ class Measurer:
     def _verification(
         self, scores: Scores | PairScores, is_group: bool, noun: str, each: int = 1
     ) -> Answers:
-        rates: dict[str, AtRates] = {"verification_rate": scores.verification_rates}
+        """FNMR is the part of the genuine scores that fail, those that are missing included."""
+        at = partial(_at_threshold, self._whole.impostors, noun, each)
+        asked = self.measures.false_accept_rate
+        answers = {"verification_rate": at(asked, scores.verification_rates)}
         if is_group:
-            rates["verification_false_accepts"] = scores.verification_false_accepts
-        return self._at_threshold(rates, self._whole.impostors, noun, each)
+            answers["verification_false_accepts"] = at(asked, scores.verification_false_accepts)
+        for rate in self.measures.fmr:
+            answers[at_rate("fnmr", rate)] = _missed(at(rate, scores.verification_rates))
+            if is_group:
+                answers[at_rate("fmr", rate)] = at(rate, scores.verification_false_accepts)
+        return answers
 
     def _open_set(self, scores: Scores, is_group: bool) -> Answers:
-        if self._whole.known.all():
-            return {}
-        rates: dict[str, AtRates] = {"open_set_rate": scores.open_set_rates}
+        """FNIR is the part of known people's probes whose person is not both first and accepted."""
+        at = partial(_at_threshold, self._whole.strangers, "probes of strangers", 1)
+        asked, answers = self.measures.false_accept_rate, {}
+        if not self._whole.known.all():
+            answers["open_set_rate"] = at(asked, scores.open_set_rates)
         if is_group and not scores.known.all():
-            rates["open_set_false_accepts"] = scores.open_set_false_accepts
-        return self._at_threshold(rates, self._whole.strangers, "probes of strangers")
+            answers["open_set_false_accepts"] = at(asked, scores.open_set_false_accepts)
+        for rate in self.measures.fpir:
+            answers[at_rate("fnir", rate)] = _missed(at(rate, scores.open_set_rates))
+        return answers
 
-    def _at_threshold(
-        self, rates: dict[str, AtRates], set_on: Impostors, noun: str, each: int = 1
-    ) -> Answers:
-        """One `noun` gives `each` of the scores that the threshold is set on."""
-        asked = self.measures.false_accept_rate
-        if set_on.resolves(asked):
-            return {name: rate([asked], set_on).point(0) for name, rate in rates.items()}
-        return dict.fromkeys(rates, _what_it_takes(asked, len(set_on.scores), noun, each))
+    def _failures(self, scores: Scores | PairScores) -> Answers:
+        is_wanted = self.measures.standard or self.outcome.counts_failures
+        if is_wanted or self.outcome.has_failures:
+            return {"fta": scores.failures_to_acquire()}
+        return {}
+
+
+def _at_threshold(
+    set_on: Impostors, noun: str, each: int, rate: float, measure: AtRates
+) -> Tally | str:
+    """One `noun` gives `each` of the scores that the threshold is set on."""
+    if set_on.resolves(rate):
+        return measure([rate], set_on).point(0)
+    return _what_it_takes(rate, len(set_on.scores), noun, each)
+
+
+def _missed(accepted: Tally | str) -> Tally | str:
+    return accepted.complement() if isinstance(accepted, Tally) else accepted
 
 
 def _what_it_takes(rate: float, scores: int, noun: str, each: int) -> str:
@@ -173,7 +202,7 @@ def _curves_of_naming(scores: Scores, wanted: Collection[str]) -> Tallies:
     """A curve stops where the data cannot resolve it."""
     rates, curves = FALSE_ACCEPT_RATES, {}
     if "cmc" in wanted:
-        curves["cmc"] = scores.within_ranks(RANKS).only(np.array(RANKS) <= len(scores.enrolled))
+        curves["cmc"] = scores.within_ranks(RANKS).only(np.array(RANKS) <= scores.gallery_size)
     if "roc" in wanted:
         curves["roc"] = _roc(scores)
     if "open_set" in wanted and not scores.known.all():

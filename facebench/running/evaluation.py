@@ -1,29 +1,38 @@
 """Testing a model on probes. `run` and `evaluate` both come through here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from facebench.model.image_sets import ImageSet
 from facebench.model.model import Matches, Model
 from facebench.results.judgement import Judgement
-from facebench.results.outcome import Copy, Outcome
+from facebench.results.outcome import Copy, Outcome, columns_of
+from facebench.stats.searches import LARGE_GALLERY, Searches
 
 _LARGEST = float(np.finfo(np.float32).max) / 2  # leaves room to step up or down
+SCORED_TOGETHER = 2**26  # scores, of some probes against all of a large gallery
 
 
 def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outcome:
     """`twins` names, for each image that was left out of `probes`, the image that it copies."""
-    faces, positions, people = probes.faces, probes.positions, np.array(model.people)
-    column = {label: index for index, label in enumerate(model.people)}
-    genuine = np.array([column.get(label, -1) for label in probes.labels.tolist()], int)
+    faces, positions = probes.faces, probes.positions
+    genuine = columns_of(probes.labels, model.people)
     copies = [
         Copy(faces.names[at], twin, {name: values[at] for name, values in faces.metadata.items()})
         for at, twin in twins.items()
     ]
-    scores, judgement = _scored(model, probes, genuine)
+    people, shortlists = np.array(model.people), None
+    if len(people) > LARGE_GALLERY and len(positions):
+        shortlists, judgement = _shortlists(model, probes, genuine)
+        named = np.union1d(genuine[genuine >= 0], shortlists.best_column)
+        shortlists = replace(shortlists, best_column=named.searchsorted(shortlists.best_column))
+        people, scores = people[named], np.empty((len(positions), 0), np.float32)
+    else:
+        scores, judgement = _scored(model, probes, genuine)
     return Outcome(
-        scores=in_single_precision(scores, genuine),
+        scores=scores,
         images=faces.names[positions],
         labels=probes.labels,
         people=people,
@@ -32,7 +41,23 @@ def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outc
         copies=copies,
         selected=[model.selected],
         judgement=judgement,
+        shortlists=shortlists,
+        counts_failures=faces.preparation.align,
     )
+
+
+def _shortlists(
+    model: Model, probes: ImageSet, genuine: np.ndarray
+) -> tuple[Searches, Judgement | None]:
+    """A few probes at a time, so that all of the scores are never in memory together."""
+    step, generator = max(1, SCORED_TOGETHER // len(model.people)), probes.draw.generator("sample")
+    searches, judgements = [], []
+    for start in range(0, len(genuine), step):
+        some = slice(start, start + step)
+        scores, judgement = _scored(model, probes.at(probes.positions[some]), genuine[some])
+        searches.append(Searches.of(scores, genuine[some]).shortened(generator))
+        judgements += [judgement] if judgement else []
+    return Searches.joined(searches), Judgement.joined(judgements) if judgements else None
 
 
 def _scored(
@@ -40,12 +65,13 @@ def _scored(
 ) -> tuple[np.ndarray, Judgement | None]:
     """`genuine` is the column of each probe's own person, or -1."""
     if model.thresholds is None:
-        return model.scores(probes), None
+        return in_single_precision(model.scores(probes), genuine), None
     matches, is_own = model.matches(probes), genuine[:, None] == np.arange(len(model.people))
     without_own = Matches(*(np.where(is_own, -np.inf, values) for values in matches))
     folds = [(model.thresholds.of_people.calibration, len(model.people))]
     fold = np.zeros(len(genuine), np.int32)
-    return matches.scores, Judgement(matches.of_best, without_own.of_best, fold, folds)
+    scores = in_single_precision(matches.scores, genuine)
+    return scores, Judgement(matches.of_best, without_own.of_best, fold, folds)
 
 
 def in_single_precision(scores: np.ndarray, genuine: np.ndarray) -> np.ndarray:
@@ -53,6 +79,8 @@ def in_single_precision(scores: np.ndarray, genuine: np.ndarray) -> np.ndarray:
 
     A score that rounding would tie with one of those two moves one step to where it belongs.
     """
+    if scores.dtype == np.float32:
+        return scores
     single = np.empty(scores.shape, np.float32)
     np.clip(scores, -_LARGEST, _LARGEST, out=single, casting="unsafe")
     single[scores == -np.inf] = -np.inf

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,6 +54,14 @@ class Tally:
             counted_twice=averaged(twice),
         )
 
+    @classmethod
+    def curve(cls, points: Sequence[Self]) -> Self:
+        """One repeat's measure at several thresholds."""
+        moving = ("shares", "threshold_error", "counted_twice")
+        arrays: Any = {name: np.array([getattr(each, name) for each in points]) for name in moving}
+        curve = replace(points[0], **arrays)
+        return curve if curve.counted_twice.size else replace(curve, counted_twice=np.zeros(0))
+
     @property
     def value(self) -> np.ndarray:
         return self.shares.sum(axis=-1)
@@ -76,6 +84,10 @@ class Tally:
     def only(self, points: np.ndarray) -> Self:
         """The curve with NaN at the other points."""
         return replace(self, shares=np.where(points[:, None], self.shares, np.nan))
+
+    def complement(self) -> Self:
+        """One repeat's rate of the opposite event."""
+        return replace(self, shares=self.weights - self.shares, counted_twice=-self.counted_twice)
 
     def moved_to(self, value: float) -> Self:
         """The same luck of each person, around another value."""

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import exp, floor, log, sqrt
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy
@@ -15,13 +15,42 @@ from facebench.stats.tally import Tally
 FEW_SCORES = 5
 
 Threshold = float | np.ndarray  # one for all images or pairs, or one for each
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """Acts as an ascending array in which each score comes many times, without the memory."""
+
+    scores: np.ndarray  # ascending
+    starts: np.ndarray  # where each one's run starts, and then where the last ends
+
+    @classmethod
+    def of(cls, scores: np.ndarray, counts: np.ndarray, total: int) -> Self:
+        """The `total` highest. If there are fewer, the rest are -inf."""
+        order = np.argsort(scores)
+        from_top = np.cumsum(counts[order][::-1])[::-1].round().astype(int)
+        starts = np.r_[0, (total - from_top).clip(0), total]
+        return cls(np.insert(scores[order], 0, -np.inf), starts)
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.scores[self.starts.searchsorted(place % len(self), "right") - 1]
+
+    def searchsorted(self, score: Threshold, side: Side = "left") -> Any:
+        return self.starts[self.scores.searchsorted(score, side)]
+
+
+Ascending = np.ndarray | Repeated
 
 
 @dataclass(frozen=True)
 class Impostors:
     """The scores that a threshold is set on, for a false-accept rate."""
 
-    scores: np.ndarray  # ascending
+    scores: Ascending
     involving: np.ndarray  # how many of them involve each person
     reaching: Callable[[float], np.ndarray]  # how many of each person's scores reach a threshold
     people_each: int = 1  # how many people one score involves
@@ -35,14 +64,14 @@ class Impostors:
         return np.asarray(rates) * len(self.scores) + 1e-9 >= 1
 
     def at_rates(
-        self, rates: Sequence[float], scores: np.ndarray, tally: Callable[[np.ndarray], Tally]
+        self, rates: Sequence[float], scores: Ascending, tally: Callable[[float], Tally]
     ) -> Tally:
-        """The `tally` of which `scores` pass the threshold for each rate, with its error."""
-        accepted = np.array([scores > self.threshold(rate) for rate in rates])
+        """At the threshold for each rate, the `tally` of the `scores` that pass, with its error."""
+        curve = Tally.curve([tally(self.threshold(rate)) for rate in rates])
         errors = np.array([self._error(rate, scores) for rate in rates])
-        return replace(tally(accepted), threshold_error=errors)
+        return replace(curve, threshold_error=errors)
 
-    def _error(self, rate: float, scores: np.ndarray) -> float:
+    def _error(self, rate: float, scores: Ascending) -> float:
         """The standard error that the threshold adds to the fraction of `scores` above it."""
         rank, count = self._rank(rate), len(self.scores)
         if rank > count:
@@ -54,7 +83,8 @@ class Impostors:
         # 2. The slope of the ROC curve, over two such deviations either way, converts that.
         first = max(1, min(rank - 1, round(rank * exp(-2 * spread))))
         last = min(count, max(rank + 1, round(rank * exp(2 * spread))))
-        gained = np.mean((scores > self._at(last)) & (scores <= self._at(first)))
+        below_last, below_first = (scores.searchsorted(self._at(r), "right") for r in (last, first))
+        gained = (below_first - below_last) / len(scores)
         return spread * float(gained) / log(last / first) if last > first else 0.5
 
     def _clustering(self, rank: int) -> float:
@@ -78,10 +108,10 @@ class Impostors:
         return self.scores[-rank] if rank <= len(self.scores) else -np.inf
 
 
-def equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[float, float]:
+def equal_error_point(genuine: np.ndarray, impostors: Ascending) -> tuple[float, float]:
     """The threshold, and the part of the scores tied with it to accept. Both inputs ascend."""
 
-    def excess(threshold: Threshold, ties: Literal["left", "right"] = "right") -> np.ndarray:
+    def excess(threshold: Threshold, ties: Side = "right") -> np.ndarray:
         """FRR - FAR, which rises with the threshold. With 'left', ties are accepted."""
         false_rejects = genuine.searchsorted(threshold, ties) / len(genuine)
         return np.asarray(
@@ -102,7 +132,7 @@ def equal_error_point(genuine: np.ndarray, impostors: np.ndarray) -> tuple[float
 
 
 def equal_error_factors(
-    genuine: np.ndarray, impostors: np.ndarray, threshold: float
+    genuine: np.ndarray, impostors: Ascending, threshold: float
 ) -> tuple[float, float]:
     """How much of the luck in FRR, and in FAR, reaches the equal error rate. Both inputs ascend.
 
@@ -122,11 +152,15 @@ def equal_error_factors(
 
 def most_accurate_threshold(genuine: np.ndarray, impostors: np.ndarray) -> float:
     """The lowest that decides the most scores rightly. It lies midway between two, if it can."""
-    scores = np.concatenate([genuine, impostors], dtype=float)
-    gains = np.repeat([-1, 1], [len(genuine), len(impostors)])  # from rejecting each score
-    scored = scores > -np.inf
-    if not scored.any():
+    genuine, impostors = (np.sort(scores[scores > -np.inf]) for scores in (genuine, impostors))
+    if not len(genuine) + len(impostors):
         return 0.0
-    levels, level = np.unique(scores[scored], return_inverse=True)
-    thresholds = np.r_[np.nextafter(levels[0], -np.inf), (levels[:-1] + levels[1:]) / 2, levels[-1]]
-    return float(thresholds[np.r_[0, np.bincount(level, gains[scored]).cumsum()].argmax()])
+    # The lowest score that it accepts is a genuine one, unless it accepts none.
+    candidates = np.append(genuine, genuine.dtype.type(np.inf))
+    gains = impostors.searchsorted(candidates) - genuine.searchsorted(candidates)
+    accepted = candidates[gains.argmax()]
+    rejected = [scores[: scores.searchsorted(accepted)] for scores in (genuine, impostors)]
+    highest = max((float(scores[-1]) for scores in rejected if len(scores)), default=None)
+    if highest is None:
+        return float(np.nextafter(float(accepted), -np.inf))
+    return (highest + float(accepted)) / 2 if accepted < np.inf else highest

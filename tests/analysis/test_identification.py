@@ -1,3 +1,5 @@
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +9,15 @@ from sklearn.metrics import confusion_matrix, roc_curve, top_k_accuracy_score
 from facebench.stats.identification import Scores
 
 
+@dataclass(frozen=True)
+class WithTable(Scores):
+    values: np.ndarray | None = None
+
+
 def closed(values, person):
     values = np.array(values, dtype=float)
-    return Scores(values, np.array(person), np.arange(values.shape[1]), values.shape[1])
+    scores = WithTable.of(values, np.array(person), np.arange(values.shape[1]), values.shape[1])
+    return replace(scores, values=values)
 
 
 @st.composite
@@ -67,7 +75,7 @@ def test_scores_that_all_tie_are_chance():
 
 def test_strangers_count_only_towards_the_open_set_rate():
     values = [[9, 1], [6, 2], [8, 7], [0, 3], [7, 0], [1, 4]]
-    scores = Scores(np.array(values, float), np.array([0, 0, 2, 2, 1, 1]), np.array([0, 2]), 3)
+    scores = Scores.of(np.array(values, float), np.array([0, 0, 2, 2, 1, 1]), np.array([0, 2]), 3)
     assert scores.error().value == 0.25
     assert scores.tested.tolist() == [2, 0, 2]
     # Strangers' best scores are 7 and 4. Rightly named images score 9, 6 and 3.
@@ -88,9 +96,9 @@ def test_an_image_with_no_face_is_wrong_taken_for_nobody_and_never_accepted():
 def test_rates_at_a_given_threshold():
     values = np.array([[9, 1], [6, 2], [8, 7], [0, 3], [7, 0], [1, 4]], np.float32)
     person, enrolled = np.array([0, 0, 2, 2, 1, 1]), np.array([0, 2])
-    scores = Scores(values, person, enrolled, 3)
+    scores = Scores.of(values, person, enrolled, 3)
     accepted = values.max(axis=1) > 4
     assert scores.false_accepts(accepted).value == scores.false_rejects(accepted).value == 0.5
     wrongly = np.array([0, 0, 0, 0, 1, 1], bool)
     assert scores.false_accepts(wrongly).value == scores.false_rejects(wrongly).value == 1
-    assert Scores(values[:4], person[:4], enrolled, 3).false_accepts(accepted[:4]).value == 0.75
+    assert Scores.of(values[:4], person[:4], enrolled, 3).false_accepts(accepted[:4]).value == 0.75

@@ -125,7 +125,7 @@ def test_rates_at_a_threshold_allow_for_its_luck(measure):
     generator, person = np.random.default_rng(3), np.repeat(np.arange(PEOPLE), IMAGES)
     genuine = 4 * np.eye(PEOPLE, 30)[person]
     draws = (generator.normal(genuine) for _ in range(400))
-    tallies = [measure(Scores(values, person, np.arange(30), PEOPLE)) for values in draws]
+    tallies = [measure(Scores.of(values, person, np.arange(30), PEOPLE)) for values in draws]
     truth, (lows, highs) = (
         np.mean([t.value for t in tallies]),
         np.transpose([*map(interval, tallies)]),
@@ -143,7 +143,9 @@ def test_a_threshold_is_as_doubtful_as_who_is_enrolled():
         centres = generator.normal(size=(PEOPLE, 6))
         probes = generator.normal(centres[person], 0.7)
         values = -np.linalg.norm(probes[:, None] - centres, axis=2)
-        return Scores(values, person, np.arange(PEOPLE), PEOPLE).verification_rates([0.01]).point(0)
+        return (
+            Scores.of(values, person, np.arange(PEOPLE), PEOPLE).verification_rates([0.01]).point(0)
+        )
 
     tallies = [rate() for _ in range(400)]
     truth, (lows, highs) = (
