@@ -22,6 +22,7 @@ from scipy.ndimage import gaussian_filter
 
 import facebench as fb
 from facebench.model.image_memory import ImageMemory
+from facebench.model.image_sets import ImageSet
 
 RATES = (0.01, 0.001)
 MOST_STRANGERS, PROBES_EACH = 60, 4
@@ -116,10 +117,9 @@ def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str
     is_known = np.isin(probes.labels, model.people)
     known, strangers = probes.take(is_known), probes.take(~is_known)
     states = [strangers, *degraded(strangers, generator)]
-    states = [replace(next(model.batches(images)), memory=ImageMemory()) for images in states]
-    labels = strangers.labels[: len(states[0].positions)]
-    between = [model.likeness.between(images, states[0]) for images in states]
-    between = np.array(between)[:, labels[:, None] != labels]
+    states = [replace(ImageSet.of(each), memory=ImageMemory()) for each in states]
+    between = np.array([model.likeness.between(images, states[0]) for images in states])
+    between = between[:, strangers.labels[:, None] != strangers.labels]
     matches = [model.matches(images) for images in states]
     row = {"named": np.mean(model.decide(known) == known.labels)}
     for rate in RATES:
@@ -198,7 +198,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="*", help="sets of cropped faces")
     parser.add_argument("--aligned", action="append", default=[], help="a set of photographs")
-    parser.add_argument("--draws", type=int, default=8, help="galleries of each size")
+    parser.add_argument("--draws", type=int, default=4, help="galleries of each size")
     parser.add_argument("--each", action="store_true", help="a row for each set and model")
     options = parser.parse_args()
     logging.getLogger("facebench").setLevel(logging.ERROR)

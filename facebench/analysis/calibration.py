@@ -53,11 +53,11 @@ class Tail(NamedTuple):
         """A few scores say little of their spread, but do show that their people are alike."""
         share = BORROWED_EVIDENCE / (BORROWED_EVIDENCE + self.evidence)
         spread = self.spread + share * (other.spread - self.spread)
-        # The centre is an estimate too. Each two people give scores in both directions.
-        doubt = sqrt(1 + 2 * SCORES_OF_A_PAIR / max(1, self.evidence))
+        # The centre is an estimate too. Two people give scores in both directions.
+        couples = max(1, self.evidence / (2 * SCORES_OF_A_PAIR))
         return Tail(
             self.centre + share * max(0, other.centre - self.centre),
-            spread * doubt,
+            spread * sqrt(1 + 1 / couples),
             max(self.evidence, other.evidence),
         )
 
