@@ -62,8 +62,27 @@ def origin_of(image: np.ndarray, size: tuple[int, int] | None = None) -> np.ndar
 
 
 def origins_of(images: np.ndarray) -> np.ndarray:
-    """A row for each image of a stack."""
-    return np.array([origin_of(image) for image in images])
+    """A row for each image of a stack. Those of vectors end where the thumbnail would start."""
+    if images.ndim != 3 or images.shape[1] > 1:
+        return np.array([origin_of(image) for image in images])
+    origins = np.empty((len(images), SEALED_BYTES), np.uint8)
+    origins[:, _SIZE] = np.frombuffer(struct.pack("<II", images.shape[2], 1), np.uint8)
+    for start in range(0, len(images), _BLOCK):
+        rows = images[start : start + _BLOCK, 0].astype(np.float64)
+        whole = rows.clip(0, 255).astype(np.uint8)
+        hashed = zip(rows, whole, (rows == whole).all(axis=1).tolist(), strict=True)
+        digests = b"".join(
+            hashlib.sha256(as_bytes if is_whole else row).digest()[:DIGEST_BYTES] * 3
+            for row, as_bytes, is_whole in hashed
+        )
+        block = np.frombuffer(digests, np.uint8).reshape(len(rows), -1)
+        origins[start : start + _BLOCK, : _SIZE.start] = block
+    return origins
+
+
+def widened(origins: np.ndarray) -> np.ndarray:
+    """With a blank thumbnail, if they have none."""
+    return np.pad(origins, [(0, 0), (0, ORIGIN_BYTES - origins.shape[1])])
 
 
 def sealed(origins: np.ndarray, photograph: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
@@ -137,14 +156,17 @@ def copies_among(origins: np.ndarray, of_origins: np.ndarray) -> dict[int, int]:
 
 def photographs(origins: np.ndarray) -> np.ndarray:
     """For each image, the first position that shows the same photograph."""
-    first: dict[tuple[bytes, ...], int] = {}
-    exact = [first.setdefault(digests, at) for at, digests in enumerate(digests_of(origins))]
+    # Half of a digest will do: among a million, two agree by chance once in thirty million sets.
+    digests = np.ascontiguousarray(origins[:, : _FINGERPRINT.stop]).view(np.uint64)[:, ::2]
+    _, first, which = np.unique(digests, return_index=True, return_inverse=True)
+    earliest = first[which] // 3  # for each digest of each image, the first image that has it
+    is_repeat = (digests[earliest[:, 0]] == digests).all(axis=1)
+    exact = np.where(is_repeat, earliest[:, 0], np.arange(len(origins)))
     distinct, among_distinct = np.unique(exact, return_inverse=True)
     origins, group = origins[distinct], np.arange(len(distinct))
-    known: dict[bytes, int] = {}
-    for position, digests in enumerate(first):  # A degraded image shares some with its copies.
-        if others := {known.setdefault(digest, position) for digest in digests} - {position}:
-            _join(group, [position, *others])
+    sharing = among_distinct[earliest[distinct]]  # A degraded image shares some with its copies.
+    for position in np.flatnonzero((sharing != group[:, None]).any(axis=1)).tolist():
+        _join(group, [position, *sharing[position]])
     for position, candidates in _candidates(origins, origins, earlier_only=True):
         # One copy joins two groups, so a long run of repeated frames needs few comparisons.
         while len(candidates := candidates[group[candidates] != group[position]]):
@@ -163,6 +185,8 @@ def _candidates(
     origins: np.ndarray, others: np.ndarray, earlier_only: bool = False
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Positions, each with some positions in `others` whose thumbnails correlate enough."""
+    if not (thumbnails_of(origins).any() and thumbnails_of(others).any()):
+        return
     coarse = _coarse(origins)
     coarse_others = coarse if earlier_only else _coarse(others)
     for start in range(0, len(origins), _BLOCK):

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+import numpy as np
+
 from facebench.errors import FacebenchError, first_few
 
 Lookalikes = Literal["refuse", "merge", "keep"]
@@ -20,6 +22,7 @@ SIDE_WORDS = {
 ANY_SIDE = "|".join(sorted(SIDE_WORDS, key=len, reverse=True))
 
 _NUMBER = re.compile(r"([0-9]{1,100})")
+_PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def numeric_order(text: str) -> tuple[list[str | int], str]:
@@ -34,7 +37,9 @@ def by_person(labels: Sequence[str], first: Sequence[str] = ()) -> list[int]:
 
     People named in `first` lead, in that order.
     """
-    people = dict.fromkeys([*first, *sorted(set(labels), key=numeric_order)])
+    if not first and all(map(_PLAIN_NUMBER.fullmatch, labels)):  # Ten times as fast, for millions.
+        return np.argsort(np.fromiter(map(int, labels), np.int64), kind="stable").tolist()
+    people = dict.fromkeys([*first, *sorted(dict.fromkeys(labels), key=numeric_order)])
     rank = {label: rank for rank, label in enumerate(people)}
     return sorted(range(len(labels)), key=lambda position: rank[labels[position]])
 
@@ -69,6 +74,8 @@ def spellings(
 
 
 def _plain(label: str) -> str:
+    if label.isascii() and label.isalnum():
+        return label.lower()
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", label).casefold())
 
 

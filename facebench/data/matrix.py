@@ -402,7 +402,7 @@ def _columns(arrays: ArrayFile, part: _Part, count: int) -> dict[str, list[str]]
     for heading, key in part.others.items():
         if math.prod(arrays.shapes[key]) == max(arrays.shapes[key], default=0) == count:
             try:
-                cells = [_as_text(value) for value in arrays.read(key).ravel()]
+                cells = _as_texts(arrays.read(key))
             except FacebenchError:  # Python objects must not block the arrays that matter.
                 continue
             if any(cells):
@@ -421,10 +421,19 @@ def _as_labels(array: np.ndarray, images_shape: tuple[int, ...], subject: str) -
             f"{subject} is {_dimensions(array.shape)}, and should hold one label for each image"
         )
     limits.check_limit(array.size, limits.MAX_ROWS, subject, "values")
-    labels = [_as_text(value) for value in array.ravel()]
+    labels = _as_texts(array)
     if "" in labels:
         raise FacebenchError(f"{subject} has no number or text in row {labels.index('') + 1}")
     return labels
+
+
+def _as_texts(array: np.ndarray) -> list[str]:
+    if array.dtype.kind in "iu":
+        return list(map(str, array.ravel().tolist()))
+    if array.dtype.kind == "U":
+        cells = array.ravel().tolist()
+        return list(map({cell: _as_text(cell) for cell in set(cells)}.__getitem__, cells))
+    return [_as_text(value) for value in array.ravel()]
 
 
 def _as_text(value: object) -> str:

@@ -157,11 +157,15 @@ def checked_unlabelled(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
 
 
 def checked_training(
-    estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None, needs_two: bool = True
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike | None,
+    needs_two: bool = True,
+    dtype: type = np.float64,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Training rows in float64, the sorted classes, and each row's position among them."""
+    """Training rows, the sorted classes, and each row's position among them."""
     check_parameters(estimator)
-    rows = _as_rows(estimator, X, reset=True)
+    rows = _as_rows(estimator, X, reset=True, dtype=dtype)
     labels = _as_labels(estimator, y)
     if len(labels) != len(rows):
         raise FacebenchError(
@@ -184,13 +188,15 @@ def checked_rows(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
     return _in_range(estimator, _as_rows(estimator, X, reset=False))
 
 
-def _as_rows(estimator: BaseEstimator, X: ArrayLike, reset: bool) -> np.ndarray:
-    """A row of float64 for each image. A stack of images, such as (n, h, w), is flattened."""
-    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim > 1 and X.size:
+def _as_rows(
+    estimator: BaseEstimator, X: ArrayLike, reset: bool, dtype: type = np.float64
+) -> np.ndarray:
+    """A row for each image. A stack of images, such as (n, h, w), is flattened."""
+    if type(X) is np.ndarray and X.dtype == dtype and X.ndim > 1 and X.size:
         array = X  # check_array would find nothing to do, and takes longer than a small fit
     else:
         array = check_array(
-            X, dtype=np.float64, allow_nd=True, ensure_all_finite=False, estimator=estimator
+            X, dtype=dtype, allow_nd=True, ensure_all_finite=False, estimator=estimator
         )
     rows = array.reshape(len(array), -1) if array.ndim > 2 else array
     # This counts the features, and reads their names if X is a data frame.
@@ -215,7 +221,7 @@ def _as_labels(estimator: BaseEstimator, y: ArrayLike | None) -> np.ndarray:
 def _in_range(estimator: BaseEstimator, rows: np.ndarray) -> np.ndarray:
     name = type(estimator).__name__
     with np.errstate(over="ignore"):
-        norm = np.linalg.norm(rows)
+        norm = float(np.linalg.norm(rows))
     if not LEAST_NORM <= norm <= MOST_NORM and rows.any():
         assert_all_finite(rows, input_name="X")
         raise FacebenchError(

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 BLOCK = 2**24  # floats of working memory for one block of probes: 128 MB
-# A squared distance this far below the squared lengths has lost six digits to cancellation.
-CANCELLED = 1e-6
+# A squared distance this far below the squared lengths has lost too many digits to cancellation.
+CANCELLED = {np.float64: 1e-6, np.float32: 1e-2}
 
 CACHED_BYTES = 2**20  # in one array of terms: enough to outweigh a call, and still in the cache
 ROUGH = 1e-5  # bounds the error in float32, relative to the sum of the bins; under 1e-6 is usual
@@ -19,13 +19,13 @@ def in_blocks(
 ) -> np.ndarray:
     """`score(probes)`, in bounded memory, when it needs `floats_each` for each probe."""
     count = min(len(probes), -(-len(probes) * floats_each // BLOCK))
-    if count == 1:
+    if count <= 1:
         return score(probes)
     return np.concatenate([score(block) for block in np.array_split(probes, count)])
 
 
 def reciprocal_or_zero(values: np.ndarray) -> np.ndarray:
-    usable = values >= np.finfo(np.float64).tiny
+    usable = values >= np.finfo(values.dtype).tiny
     return np.divide(1.0, values, out=np.zeros_like(values), where=usable)
 
 
@@ -46,8 +46,9 @@ def squared_distances(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
         squares *= -2
         squares += others
         squares += own[:, None]
-    for index in np.flatnonzero(squares.min(axis=1) <= CANCELLED * own):
-        near = squares[index] <= CANCELLED * own[index]
+    cancelled = CANCELLED[squares.dtype.type] * own
+    for index in np.flatnonzero(squares.min(axis=1) <= cancelled):
+        near = squares[index] <= cancelled[index]
         squares[index, near] = squared_lengths(references[near] - probes[index])
     return squares
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from facebench.methods.base import Classifier
+from facebench.methods.base import Classifier, checked_training
 from facebench.methods.distances import (
     ROUGH,
     chi_squares,
@@ -22,6 +22,7 @@ from facebench.methods.distances import (
 from facebench.methods.scatter import class_averages
 
 CACHED = 2**15  # floats in an array that, with one like it, stays in a core's own cache
+MANY_ROWS = 10_000
 
 Metric = Literal["euclidean", "cosine", "chi_square"]
 Comparison = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -29,7 +30,11 @@ Best = Callable[[np.ufunc, np.ndarray], np.ndarray]
 
 
 class _Nearest(Classifier):
-    """Scores a person by their best reference: its cosine, or minus its distance."""
+    """Scores a person by their best reference: its cosine, or minus its distance.
+
+    More than MANY_ROWS references in float32 stay so, which halves both memory and time. Their
+    `classes_` come in the order of their first rows, so that scores need no rearranging.
+    """
 
     _needs_two = False  # A template can be compared with nobody else enrolled.
 
@@ -46,12 +51,19 @@ class _Nearest(Classifier):
             return -np.vecdot((a - b) ** 2, reciprocal_or_zero(a + b))
         return -np.sqrt(squared_lengths(a - b))
 
+    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        if self.metric == "chi_square" or not _stays_single(X):
+            return super()._training_data(X, y)
+        rows, classes, person = checked_training(self, X, y, self._needs_two, np.float32)
+        order = np.argsort(np.unique(person, return_index=True)[1])
+        self.classes_ = classes[order]
+        return rows, np.argsort(order)[person]
+
     def _scores(self, X: np.ndarray, references: np.ndarray, person: np.ndarray) -> np.ndarray:
-        best = _best_of_each(person)
+        best, has_choice = _best_of_each(person), len(person) > len(self.classes_)
 
         def compared(by: Comparison, probes: np.ndarray) -> np.ndarray:
             # `best` is quickest where each reference's values lie together in memory.
-            has_choice = len(person) > len(self.classes_)
             return by(references, probes).T if has_choice else by(probes, references)
 
         def score(probes: np.ndarray) -> np.ndarray:
@@ -63,7 +75,8 @@ class _Nearest(Classifier):
             return np.negative(np.sqrt(squares, out=squares), out=squares)
 
         copied = references.shape[1] + 3 * len(references) if self.metric == "chi_square" else 0
-        return in_blocks(score, X, len(references) + copied)
+        floats_each = len(references) * has_choice + copied  # beside those of the result
+        return in_blocks(score, X.astype(references.dtype, copy=False), floats_each)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -79,7 +92,7 @@ class NearestMean(_Nearest):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, person = self._training_data(X, y)
-        self.means_ = class_averages(person) @ rows
+        self.means_ = class_averages(person).astype(rows.dtype, copy=False) @ rows
         return self
 
     def class_scores(self, X: ArrayLike) -> np.ndarray:
@@ -101,6 +114,12 @@ class NearestNeighbor(_Nearest):
         return self._scores(self._test_data(X), self.rows_, self.person_)
 
 
+def _stays_single(X: ArrayLike) -> bool:
+    if not isinstance(X, np.ndarray) or X.dtype != np.float32 or len(X) <= MANY_ROWS:
+        return False
+    return bool(1e-9 < max(X.max(), -X.min()) < 1e9)  # Squares must be within its range too.
+
+
 def _close_chi_squares(
     probes: np.ndarray, references: np.ndarray, person: np.ndarray, best: Best
 ) -> np.ndarray:
@@ -115,13 +134,13 @@ def _close_chi_squares(
 
 def _best_of_each(person: np.ndarray) -> Best:
     """A function that reduces a column for each reference to a column for each person."""
+    if np.array_equal(person, np.arange(len(person))):
+        return lambda better, values: values
     order, counts = np.argsort(person, kind="stable"), np.bincount(person)
     starts = counts.cumsum() - counts
 
     def best(better: np.ufunc, values: np.ndarray) -> np.ndarray:
-        if np.array_equal(person, np.arange(len(person))):
-            return values
-        result = np.empty((len(values), len(counts)))
+        result = np.empty((len(values), len(counts)), values.dtype)
         for count in np.unique(counts).tolist():  # People with as many references go together.
             people = np.flatnonzero(counts == count)
             step = max(16, CACHED // (count * len(values)))

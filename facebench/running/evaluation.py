@@ -55,7 +55,11 @@ def _shortlists(
     for start in range(0, len(genuine), step):
         some = slice(start, start + step)
         scores, judgement = _scored(model, probes.at(probes.positions[some]), genuine[some])
-        searches.append(Searches.of(scores, genuine[some]).shortened(generator))
+        searches += [
+            Searches.of(row[None], own[None]).shortened(generator)  # One row stays in the cache.
+            for row, own in zip(scores, genuine[some], strict=True)
+        ]
+        del scores  # before the next are made
         judgements += [judgement] if judgement else []
     return Searches.joined(searches), Judgement.joined(judgements) if judgements else None
 

@@ -44,7 +44,15 @@ class Searches:
         impostors = scores.copy()
         impostors[rows[own >= 0], own[own >= 0]] = -np.inf
         best, enrolled = scores[rows, best_column], np.full(len(scores), scores.shape[1])
-        return cls(genuine, rank, best, best_column, impostors, scores[:, :0], enrolled)
+        return cls(
+            genuine,
+            rank,
+            best,
+            best_column,
+            impostors,
+            np.empty((len(scores), 0), scores.dtype),
+            enrolled,
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
