@@ -12,7 +12,7 @@ from facebench.results.outcome import Copy, Outcome, columns_of
 from facebench.stats.searches import LARGE_GALLERY, Searches
 
 _LARGEST = float(np.finfo(np.float32).max) / 2  # leaves room to step up or down
-SCORED_TOGETHER = 2**26  # scores, of some probes against all of a large gallery
+SCORED_TOGETHER = 2**27  # scores. Each such block reads the whole gallery, so fewer are slower.
 
 
 def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outcome:
