@@ -140,6 +140,16 @@ def versions() -> dict[str, str]:
     return found
 
 
+def imported_versions() -> dict[str, str]:
+    """Of every installed package that this process has imported, a plug-in's among them."""
+    imported = {name.partition(".")[0] for name in list(sys.modules)}
+    packages = {name for module in imported for name in _packages().get(module, ()) if name}
+    return {name.lower(): metadata.version(name) for name in sorted(packages, key=str.lower)}
+
+
+_packages = cache(metadata.packages_distributions)
+
+
 @cache
 def code_digest() -> str:
     """Of `source_digest` and `versions` together."""

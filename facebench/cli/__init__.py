@@ -18,7 +18,7 @@ def main() -> None:
 
 for command in (
     tools.inspect,
-    *(studies.run, studies.plot, studies.compare),
+    *(studies.run, studies.measure, studies.plot, studies.compare),
     *(models.train, models.evaluate, models.identify, models.verify, models.enroll, models.degrade),
     *(tools.fetch_orl, tools.list_kinds, tools.cache),
 ):

@@ -76,6 +76,25 @@ def _planned_text(plan: "Plan") -> str:
 
 
 @click.command()
+@click.argument("scores", nargs=-1, required=True, metavar="SCORES...")
+@click.option("--config", metavar="CONFIG", help="Its measures, figures, tables and claims.")
+@set_option
+@click.option("--out", required=True, metavar="DIR", help="Results folder.")
+def measure(
+    scores: tuple[str, ...], config: str | None, settings: tuple[str, ...], out: str
+) -> None:
+    """Make a results folder from other systems' score files.
+
+    Each has the columns probe, person, reference and score, or is in one of bob's forms.
+    """
+    from facebench.api.measure import measure
+    from facebench.storage import user_path
+
+    measure(scores, config=config, out=out, settings=settings)
+    show_results(user_path(out))
+
+
+@click.command()
 @click.argument("results_dir")
 @click.option("--config", metavar="CONFIG", help="Take its figures, tables and claims instead.")
 def plot(results_dir: str, config: str | None) -> None:

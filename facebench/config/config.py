@@ -23,6 +23,7 @@ QUESTION_SECTIONS = (
     *("title", "reproduces", "measures", "by", "average"),
     *("figures", "style", "tables", "claims", "crossings"),
 )
+_OTHER_SECTIONS = ("scores", "record")  # for `measure`, and in a results folder's config.yaml
 ConfigLike = PathLike | Mapping[str, Any]
 DataLike = PathLike | Faces
 
@@ -234,7 +235,9 @@ class Config:
         return document
 
     def sections(self, required: Sequence[str] = ()) -> dict[str, Node]:
-        return self.document.mapping([*SWEPT_SECTIONS, *QUESTION_SECTIONS], required)
+        return self.document.mapping(
+            [*SWEPT_SECTIONS, *QUESTION_SECTIONS, *_OTHER_SECTIONS], required
+        )
 
     def sets(self, *keys: str) -> bool:
         """Whether a setting changes one of these dotted keys."""

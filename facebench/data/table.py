@@ -25,6 +25,7 @@ NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNO
 SAMPLE_LINES = 50
 
 _SEPARATORS = "\t;|, "  # Commas come late, since they may be decimal marks.
+_NO_NUMBER = re.compile(r"|[+-]?(nan|inf(inity)?)|#?n/?a|none|null", re.IGNORECASE)
 _INVISIBLE = re.compile("[\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]")
 _NUMBERED_PATH = re.compile(r"(?=.*\d)\S*[/\\]\S*|\w*\d\.[a-z]+")  # s1/2, or subject01.happy
 
@@ -88,11 +89,14 @@ def read_table(
     numbers: Sequence[int] = (),
     *,
     peek: bool = False,
+    knows_header: bool = False,
+    may_lack: bool = False,
 ) -> Table:
     """The rows below any titles and header, without empty rows and comments.
 
-    `headings`, which are `squashed`, help to tell the header. The columns in `numbers` must hold
-    finite numbers. To choose them, first `peek`, which reads only the first lines.
+    `headings`, which are `squashed`, help to tell the header. If the caller `knows_header`, a row
+    with a number and none of them is data. The columns in `numbers` must hold numbers, which are
+    finite unless they `may_lack`. To choose them, first `peek`, which reads only the first lines.
     """
     with _reading(path, encoding):
         limits.check_limit(disk_file("", path).size(), limits.MAX_TABLE_BYTES, path, "bytes")
@@ -100,7 +104,7 @@ def read_table(
             sample = [line.strip("\n") for line in islice(file, SAMPLE_LINES)]
         separator = _separator(sample, path)
         rows = [_cells(line, separator) for line in sample]
-        header, start = _header(rows, headings)
+        header, start = _header(rows, headings, knows_header)
         has_commas = any(
             NUMBER.fullmatch(row[c]) and "," in row[c]
             for row in rows[start:]
@@ -127,7 +131,7 @@ def read_table(
     first = rows[start - 1 if header else start] if rows else []
     table = Table(path, above, header, len(first), lines[kept], texts, values)
     for place, column in enumerate(numbers):
-        values[:, place] = _as_numbers(table, column, columns[column][kept], mark)
+        values[:, place] = _as_numbers(table, column, columns[column][kept], mark, may_lack)
     return table
 
 
@@ -148,7 +152,7 @@ def _reading(path: Path, encoding: str) -> Iterator[None]:
     except UnicodeError:
         raise FacebenchError(
             f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as 'CSV UTF-8', "
-            "or set data.encoding, for example to cp1252 or utf-16"
+            "or set data.encoding (for scores, scores.encoding), for example to cp1252 or utf-16"
         ) from None
     except (ParserError, csv.Error) as error:
         cause = str(error).rpartition("error: ")[2].strip()
@@ -176,7 +180,9 @@ def _tidy(cell: str) -> str:
     return (cell if cell.isascii() else plain_text(_INVISIBLE.sub("", cell))).strip()
 
 
-def _header(rows: list[list[str]], headings: Collection[str]) -> tuple[dict[int, str], int]:
+def _header(
+    rows: list[list[str]], headings: Collection[str], is_known: bool
+) -> tuple[dict[int, str], int]:
     """The header, if there is one, and how many lines come before the data.
 
     It is the row with most known headings, or else the last row of words above the data.
@@ -189,6 +195,8 @@ def _header(rows: list[list[str]], headings: Collection[str]) -> tuple[dict[int,
         for at in wide
         if _are_words(filled[at])
     }
+    if is_known:
+        known = {at: n for at, n in known.items() if n or not any(map(NUMBER.fullmatch, rows[at]))}
     data = [
         at
         for at, cells in filled.items()
@@ -247,7 +255,7 @@ def _parsed(
             nrows=count,
             dtype=dict.fromkeys(set(range(width)) - set(numbers), object),
             keep_default_na=False,
-            na_values={column: [""] for column in numbers},
+            na_values={column: ["", "nan", "NaN"] for column in numbers},
             decimal=mark,
             float_precision="round_trip",
             skipinitialspace=True,
@@ -291,10 +299,15 @@ def _are_data(columns: list[np.ndarray], header: dict[int, str]) -> np.ndarray:
     return is_data
 
 
-def _as_numbers(table: Table, column: int, cells: np.ndarray, mark: str) -> np.ndarray:
+def _as_numbers(
+    table: Table, column: int, cells: np.ndarray, mark: str, may_lack: bool
+) -> np.ndarray:
     values = cells if cells.dtype != object else np.array([_number(c, mark) for c in cells])
-    if not (is_finite := np.isfinite(values)).all():
-        row = is_finite.argmin()
+    is_wrong = ~np.isfinite(values)
+    if may_lack:
+        is_wrong[is_wrong.copy()] = [not _NO_NUMBER.fullmatch(str(c)) for c in cells[is_wrong]]
+    if is_wrong.any():
+        row = is_wrong.argmax()
         cell = str(cells[row])  # pandas reads an empty one as nan
         cause = f"should be a number, and is {'empty or ' * (cell == 'nan')}'{cell:.40}'"
         if NUMBER.fullmatch(cell) and re.search("[,.]", cell):  # One of them may part thousands.

@@ -32,9 +32,9 @@ CROWD = 6  # With more series than this in a panel, their bands are fainter.
 
 _CURVE_AXES = {
     "cmc": ("Rank", "Identification rate (%)"),
-    "roc": ("False accept rate (%)", "Verification rate (%)"),
-    "det": ("False accept rate (%)", "False reject rate (%)"),
-    "open_set": ("Strangers accepted (%)", "Open-set identification (%)"),
+    "roc": ("False match rate, FMR (%)", "Verification rate (%)"),
+    "det": ("False match rate, FMR (%)", "False non-match rate, FNMR (%)"),
+    "open_set": ("Strangers accepted, FPIR (%)", "Open-set identification (%)"),
 }
 _TYPESET = {"P_D": "$P_D$", "P_FA": "$P_{FA}$"}
 _DET_TICKS = (0.01, 0.1, 1, 5, 20, 50, 80)

@@ -1,5 +1,6 @@
 """Several results folders as one study, with paired tests between their methods."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,6 +36,20 @@ class _Tested(NamedTuple):
     trial: SavedTrial
     probes: str  # a digest of each repeat's probes and of who was enrolled; "" if it failed
     size: int  # probes in the first repeat
+    example: str  # the name of one
+
+    @property
+    def condition(self) -> Key:
+        """Equal for the same probes with the same record."""
+        return (self.probes, *(f"{name}={value}" for name, value in self.trial.tested_on.items()))
+
+    def differing(self, other: Self) -> list[str]:
+        """What both record of their images, and differently."""
+        own, others = self.trial.tested_on, other.trial.tested_on
+        return [name for name in own if own[name] != others.get(name, own[name])]
+
+    def can_pair(self, other: Self) -> bool:
+        return self.probes == other.probes and not self.differing(other)
 
 
 @dataclass(frozen=True)
@@ -59,21 +74,23 @@ class Joined:
                 f"{reason}, so no paired test is possible. Run them with the same data, degrade, "
                 "split, seed and repeats, or pass --unpaired to set them side by side untested"
             )
+        if is_paired:
+            joined._check_unambiguous()
         return joined
 
     @cached_property
     def names(self) -> list[str]:
-        """The shortest ends of the folders' paths that tell them apart."""
-        paths = [saved.folder.resolve().parts for saved in self.studies]
-        ends = (["/".join(parts[-n:]) for parts in paths] for n in range(1, 1000))
-        return next(names for names in ends if len(set(names)) == len(names))
+        return distinct_names([saved.folder.resolve() for saved in self.studies])
 
     @cached_property
     def method_columns(self) -> list[str]:
-        """The sweeps within the models."""
-        models = (saved.manifest.get("config", {}).get("model") for saved in self.studies)
-        columns = (sweep.columns(node_of(model, "the model"), name="model") for model in models)
-        return list(dict.fromkeys(name for own in columns for name in own))
+        """The sweeps within the models, and that of score files."""
+        columns: list[str] = []
+        for saved in self.studies:
+            config = saved.manifest.get("config", {})
+            columns += sweep.columns(node_of(config.get("model"), "the model"), name="model")
+            columns += saved.layout.sweeps if "scores" in config else []
+        return list(dict.fromkeys(columns))
 
     @cached_property
     def conditions(self) -> list[str]:
@@ -86,7 +103,10 @@ class Joined:
         if not self.is_paired:
             return ["These studies are set side by side, and are not tested against one another."]
         if "photographs" not in self._checked:
-            return ["Not every folder records its photographs, so probes were matched by name."]
+            return [
+                "Not every folder records its photographs, so probes were matched by name and "
+                "person, and their conditions could not be checked."
+            ]
         recorded = dict.fromkeys(name for each in self._tested for name in each.trial.tested_on)
         if unchecked := [name for name in recorded if name not in self._checked]:
             return [f"Not recorded in every folder, and so not checked: {', '.join(unchecked)}."]
@@ -126,14 +146,10 @@ class Joined:
     def _labels(self, tested: _Tested) -> Labels:
         """A trial takes the labels that another study gives to the same condition."""
         swept, taken = self.studies[tested.study].layout.sweeps, Labels()
-        for other in reversed(self._alike.get(self._condition(tested), [])):
+        for other in reversed(self._alike.get(tested.condition, [])):
             labels = other.trial.labels
             taken |= {name: labels[name] for name in self.conditions if name in labels}
         return {name: taken[name] for name in taken if name not in swept} | tested.trial.labels
-
-    def _condition(self, tested: _Tested) -> Key:
-        """Equal for the same probes under the same conditions."""
-        return (tested.probes, *(tested.trial.tested_on[name] for name in self._checked))
 
     @cached_property
     def _checked(self) -> list[str]:
@@ -143,12 +159,10 @@ class Joined:
 
     @cached_property
     def _alike(self) -> dict[Key, list[_Tested]]:
-        """The trials that can be paired, by their condition."""
-        alike: dict[Key, list[_Tested]] = {}
-        for each in self._tested:
-            if each.probes and self.is_paired:
-                alike.setdefault(self._condition(each), []).append(each)
-        return alike
+        """For each condition, the trials that can be paired with it."""
+        tested = [each for each in self._tested if each.probes and self.is_paired]
+        examples = {each.condition: each for each in tested}
+        return {key: list(filter(one.can_pair, tested)) for key, one in examples.items()}
 
     @cached_property
     def _populations(self) -> dict[str, str]:
@@ -167,7 +181,7 @@ class Joined:
         for each in tested:
             labels = self._labels(each)
             key = tuple(labels.get(name, "") for name in self.conditions)
-            by_labels.setdefault(key, {})[each.study, self._condition(each)] = each
+            by_labels.setdefault(key, {})[each.study, each.condition] = each
         for labelled_alike in by_labels.values():
             for first, second in combinations(labelled_alike.values(), 2):
                 if first.study != second.study:
@@ -175,15 +189,30 @@ class Joined:
         for study in range(len(self.studies)):
             own = [each for each in tested if each.study == study]
             others = [each for each in tested if each.study != study]
-            if set(map(self._condition, own)).isdisjoint(map(self._condition, others)):
+            if all(mate.study == study for each in own for mate in self._alike[each.condition]):
                 yield from self._differences(own[0], others[0])
+
+    def _check_unambiguous(self) -> None:
+        """Probes that are known only by name fit every condition of a sweep, but had one."""
+        for each in {(x.study, x.condition): x for x in self._tested if x.probes}.values():
+            swept = self.studies[each.study].layout.sweeps
+            for column in (name for name in self.conditions if name not in swept):
+                labels: dict[int, set[str]] = defaultdict(set)
+                for mate in self._alike[each.condition]:
+                    if not all("photographs" in x.trial.tested_on for x in (each, mate)):
+                        labels[mate.study].add(mate.trial.labels.get(column, ""))
+                for study in (study for study in labels if len(labels[study]) > 1):
+                    raise FacebenchError(
+                        f"cannot tell which {column} of {self.names[study]} goes with "
+                        f"{self.names[each.study]}, since their probes are matched only by name. "
+                        f"Run {self.names[study]} with one {column}, or pass --unpaired"
+                    )
 
     def _differences(self, first: _Tested, second: _Tested) -> Iterator[str]:
         both = " and ".join(self.names[x.study] for x in (first, second))
         labels = [f"{k}={label}" for k, label in first.trial.labels.items() if k in self.conditions]
         where = f" at {', '.join(labels)}" if labels else ""
-        one, other = first.trial.tested_on, second.trial.tested_on
-        differing = [name for name in self._checked if one[name] != other[name]]
+        differing = first.differing(second)
         if "photographs" in differing:
             yield f"{both} were run on different images{where}"
         if differing:
@@ -191,6 +220,8 @@ class Joined:
         if first.probes != second.probes:
             each = [f"{x.trial.repeats} repeat(s) of {x.size:,} probes" for x in (first, second)]
             detail = " against ".join(each) if each[0] != each[1] else "other probes or people"
+            if each[0] == each[1] and first.example != second.example:
+                detail += f", such as {first.example} and {second.example}"
             yield f"{both} differ in their splits ({detail})"
 
     @cached_property
@@ -200,14 +231,21 @@ class Joined:
             with scores_of(saved) as scores:
                 for position, trial in enumerate(scores.trials):
                     repeats = [_probes(outcome) for outcome in scores.outcomes(position)]
-                    probes, count = (digest(repeats), repeats[0][1]) if repeats else ("", 0)
-                    tested.append(_Tested(study, trial, probes, count))
+                    _, count, example = repeats[0] if repeats else ("", 0, "")
+                    probes = digest(repeats) if repeats else ""
+                    tested.append(_Tested(study, trial, probes, count, example))
         return tested
 
 
-def _probes(outcome: Outcome) -> tuple[str, int]:
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """The shortest ends of different paths that tell them apart."""
+    ends = (["/".join(path.parts[-n:]) for path in paths] for n in range(1, 1000))
+    return next(names for names in ends if len(set(names)) == len(names))
+
+
+def _probes(outcome: Outcome) -> tuple[str, int, str]:
     shown = sorted(zip(outcome.images.tolist(), outcome.labels.tolist(), strict=True))
-    return digest(shown, sorted(outcome.people.tolist())), len(shown)
+    return digest(shown, outcome.gallery), len(shown), repr(shown[0][0]) if shown else ""
 
 
 def _questions(joined: Joined, scope: SavedScope) -> Questions:

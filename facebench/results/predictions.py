@@ -3,7 +3,6 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
@@ -34,52 +33,58 @@ Confusions = Counter[tuple[str, str]]  # probes, by whom they show and whom they
 class Predictions:
     """Each trial has an equal share of MAX_ROWS, which takes whole repeats from the first on."""
 
-    writer: Any
     sweeps: Sequence[str]
     by: Sequence[str]
-    share: int
+    trials: int
     is_cut: bool = False
     _room: int = 0
-    _has_header: bool = False
+    _parts: list[tuple[Labels, int, Arrays]] = field(default_factory=list)
     _text: Any = field(default_factory=lambda: cache(escaped))
+
+    @property
+    def share(self) -> int:
+        return MAX_ROWS // self.trials
 
     def add(self, labels: Labels, number: int, outcome: Outcome) -> None:
         """`number` is the repeat's. They must come in order, one trial after another."""
         self._room = self._room if number else self.share
-        is_too_long = len(outcome.scores) > self._room
+        is_too_long = len(outcome.labels) > self._room
         self.is_cut |= is_too_long
-        self._room -= len(outcome.scores)
+        self._room -= len(outcome.labels)
         if is_too_long and number:
             return
-        columns = _pairs(outcome) if outcome.is_pairs else _probes(outcome)
-        kept: Any = slice(self.share)
-        if is_too_long and "result" in columns:
-            kept = np.sort(np.argsort(columns["result"] != "wrong", kind="stable")[: self.share])
-        arrays = [*(outcome.metadata[name] for name in self.by), *columns.values()]
-        if not self._has_header:
-            self.writer.writerow(map(escaped, (*self.sweeps, "repeat", *self.by, *columns)))
-            self._has_header = True
-        start = (*(escaped(labels.get(sweep, "")) for sweep in self.sweeps), number)
-        cells = (self._cells(array[kept]) for array in arrays)
-        self.writer.writerows(zip(*map(repeat, start), *cells, strict=False))
+        own = _pairs(outcome) if outcome.is_pairs else _probes(outcome)
+        kept = np.sort(np.argsort(own["result"] != "wrong", kind="stable")[: self.share])
+        columns = {name: outcome.metadata[name] for name in self.by}
+        others = {name: cells for name, cells in outcome.metadata.items() if name not in self.by}
+        for name, cells in (*own.items(), *others.items()):
+            while name in (*self.sweeps, "repeat", *columns):
+                name += "_"
+            columns[name] = cells
+        self._parts.append((labels, number, {name: columns[name][kept] for name in columns}))
+
+    def write(self, folder: Path) -> None:
+        """Trials on other data may have other metadata, so the header waits for them all."""
+        header = list(dict.fromkeys(name for *_, columns in self._parts for name in columns))
+        with (folder / FILE_NAME).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(map(escaped, (*self.sweeps, "repeat", *header)))
+            for labels, number, columns in self._parts:
+                start = (*(escaped(labels.get(sweep, "")) for sweep in self.sweeps), number)
+                cells = (self._cells(columns.get(name)) for name in header)
+                writer.writerows(zip(*map(repeat, start), *cells, strict=False))
 
     @property
     def notes(self) -> list[str]:
         return [
             f"{FILE_NAME} has room for {self.share:,} rows of each trial: its first repeats or, of "
-            "a longer repeat, the mistakes first. scores.npz has every score."
+            "a longer repeat, the mistakes first. scores.npz has every probe."
         ] * self.is_cut
 
-    def _cells(self, array: np.ndarray) -> Iterator[str]:
+    def _cells(self, array: np.ndarray | None) -> Iterator[str]:
+        if array is None:
+            return repeat("")
         return map(_score_text if array.dtype.kind == "f" else self._text, array.tolist())
-
-
-@contextmanager
-def writing_predictions(
-    folder: Path, sweeps: Sequence[str], by: Sequence[str], trials: int
-) -> Iterator[Predictions]:
-    with (folder / FILE_NAME).open("w", encoding="utf-8", newline="") as file:
-        yield Predictions(csv.writer(file, lineterminator="\n"), sweeps, by, MAX_ROWS // trials)
 
 
 def _score_text(score: float) -> str:
@@ -93,8 +98,10 @@ def _probes(outcome: Outcome) -> dict[str, np.ndarray]:
         "image": outcome.images,
         "person": outcome.labels,
         "predicted": predicted,
-        "score": outcome.scores.max(axis=1),
+        "score": outcome.best_scores,
         "result": np.where(outcome.is_known, result, "unknown"),
+        "rank": np.where(outcome.ranks > 0, list(map(str, outcome.ranks)), ""),
+        "genuine_score": outcome.genuine_scores,
     }
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from facebench.data.faces import Faces
-from facebench.digests import digest, source_digest, versions
+from facebench.digests import digest, imported_versions, source_digest, versions
 from facebench.results.folder import PATHS, ResultsFolder
 from facebench.results.saved import without_private_folders, write_json
 from facebench.results.scores import (
@@ -66,8 +66,7 @@ def write_provenance(study: Study, staging: Path, **provenance: Any) -> None:
     manifest = {
         **provenance,
         "data": [_described(dataset) for dataset in study.datasets.loaded.values()],
-        "versions": versions(),
-        "code": source_digest(),
+        **software(),
         "trials": [trial.plain() for trial in study.trials],
     }
     write_manifest(manifest, staging)
@@ -79,6 +78,12 @@ def write_provenance(study: Study, staging: Path, **provenance: Any) -> None:
     if degraded := earlier_degradation(*samples):
         data["degraded"] = degraded
     write_json(data, staging / "data.json")
+
+
+def software() -> dict[str, Any]:
+    """Libraries that only the workers import are among `versions`."""
+    others = {name: v for name, v in imported_versions().items() if name not in versions()}
+    return {"versions": versions() | others, "code": source_digest()}
 
 
 def write_manifest(manifest: dict[str, Any], staging: Path) -> None:
@@ -109,10 +114,14 @@ def _saved_trials(study: Study) -> Iterator[SavedTrial]:
     describe = cache(_what_images_are)
     for trial, population in zip(study.trials, populations, strict=True):
         plugins = [step for step in trial.degrade.steps if not step.kind.is_built_in]
-        tested_on = describe(study.datasets.sample(trial)) | {
-            "degradation": degradation_digest(trial.degrade.plain()),
-            "degrading plug-ins": digest(plugins),
-        }
+        faces, degradation = study.datasets.sample(trial), degradation_digest(trial.degrade.plain())
+        if faces.is_vectors and not trial.is_drawn:  # Nothing tells what images they came from.
+            tested_on = {"degradation of vectors": digest(degradation, plugins)}
+        else:
+            tested_on = describe(faces) | {
+                "degradation": degradation,
+                "degrading plug-ins": digest(plugins),
+            }
         yield SavedTrial(
             trial.labels,
             trial.repeats,

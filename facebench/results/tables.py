@@ -24,7 +24,6 @@ from facebench.results.predictions import (
     Predictions,
     confusion_exhibit,
     confusions_in,
-    writing_predictions,
 )
 from facebench.results.saved import FINDINGS, write_json, write_layout, write_table
 from facebench.results.scores import SavedScores, failures_among
@@ -39,8 +38,9 @@ def write_measures(questions: Questions, scores: SavedScores, folder: Path) -> N
     """Answer `questions` from `scores`: write the tables, exhibits.npz and study.json."""
     tables = _Tables(questions, scores)
     layout = questions.layout
-    with writing_predictions(folder, layout.sweeps, layout.by, len(scores.trials)) as predictions:
-        tables.read(predictions)
+    predictions = Predictions(layout.sweeps, layout.by, len(scores.trials))
+    tables.read(predictions)
+    predictions.write(folder)
     tables.notes += predictions.notes
     tables.write(folder)
 

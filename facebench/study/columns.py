@@ -14,6 +14,7 @@ _OF_CROSSINGS = (
     *("swept_from", "swept_to"),
 )
 THRESHOLDS = ("threshold", "accuracy_threshold")
+SYSTEM = "system"  # the sweep that several score files make
 MEAN = "mean_"  # before a selected value or threshold that is averaged over cases
 SELECTED = ("pooling", "shrinkage")
 # With `by`, each group's own false accepts at the threshold that all groups share for a rate.

@@ -45,7 +45,7 @@ def test_one_condition_finds_its_place_in_a_sweep(run, noisy, here):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"seed": 1}, r"differ in their splits \(other probes or people\)"),
+        ({"seed": 1}, r"differ in their splits \(other probes or people, such as .*png"),
         ({"repeats": 2}, "3 repeat.* against 2 repeat"),
         ({"split": {"kind": "random", "train": 4}}, "48 probes against .* 36 probes"),
     ],
