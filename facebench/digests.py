@@ -59,6 +59,8 @@ def _plain(value: Any) -> object:
         return _plain(value.item())
     if value is None or type(value) in (bool, int, float, complex, str, bytes):
         return value
+    if type(value) is list and set(map(type, value)) == {str}:  # A gallery may have millions.
+        return value
     if type(value) in (list, tuple):
         return type(value)(map(_plain, value))
     if isinstance(value, Path):
