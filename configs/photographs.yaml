@@ -1,4 +1,5 @@
-# A pretrained network, the robust recipe, and both together. It needs the `photos` extra.
+# A pretrained network, the robust recipe, and the model that we recommend for photographs.
+# It needs the `photos` extra.
 title: A pretrained network, the robust recipe and their hybrid
 repeats: 5
 data: {kind: orl, align: true}
@@ -7,15 +8,16 @@ degrade:
   test: {extends: robust}  # Faces are aligned first, so these lengths are pixels of 112x112.
 model:
   each:
-    sface: &sface
+    sface:
       features: sface
       classifier: {kind: nearest_mean, metric: cosine}
     robust: {extends: robust}
     hybrid:
-      extends: robust
-      part: model.each.robust
-      experts.sface: *sface
-      emphasis.shape: 1  # The network rescues hard poses here.
+      restore: [denoise, deblur]
+      # Whitening learns to discount what distance changes in the network's features.
+      augment: [{kind: low_resolution, factor: 6}]
+      features: [sface, {kind: whiten, ridge: 4}]
+      classifier: {kind: nearest_mean, metric: cosine}
 average: [blur]
 figures:
   - {kind: bars, name: blur, title: Error in each blur condition, x: blur, series: model}

@@ -33,6 +33,7 @@ from .imaging.blur import GaussianBlur as GaussianBlur
 from .imaging.blur import LowResolution as LowResolution
 from .imaging.blur import Motion as Motion
 from .imaging.blur import Turbulence as Turbulence
+from .imaging.camera import Camera as Camera
 from .imaging.descriptors import Edges as Edges
 from .imaging.descriptors import GradientOrientations as GradientOrientations
 from .imaging.geometry import Crop as Crop
@@ -50,6 +51,8 @@ from .imaging.noise import PhotonCounting as PhotonCounting
 from .imaging.noise import SaltAndPepper as SaltAndPepper
 from .imaging.patterns import LBP as LBP
 from .imaging.patterns import LPQ as LPQ
+from .imaging.restore import Deblur as Deblur
+from .imaging.restore import Denoise as Denoise
 from .methods.crc import CRC as CRC
 from .methods.eigenfaces import Eigenfaces as Eigenfaces
 from .methods.fisherfaces import Fisherfaces as Fisherfaces

@@ -1,5 +1,7 @@
 """Writing degraded images."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facebench.config.config import Config, ConfigLike, DataLike, Settings
@@ -7,6 +9,7 @@ from facebench.config.studies import check_splits, only, picked_conditions
 from facebench.data.export import check_unused, write_tree
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError, blaming_methods
+from facebench.model.image_memory import ImageMemory
 from facebench.model.intake import tag_of
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.runner.score import images_of
@@ -25,7 +28,8 @@ def degrade(
 ) -> Faces:
     """The config's test side, or all of `data`, after the `all` and `test` steps.
 
-    With `out`, they are also written there, in a tree that `data` reads.
+    With `out`, they are also written there, in a tree that `data` reads. It gets whole photographs
+    if those were degraded, and each of a camera's frames.
     """
     load_plugins(plugins)
     opened, datasets = Config.open(config, data, settings), Datasets()
@@ -42,10 +46,18 @@ def degrade(
     if not len(probes):
         raise FacebenchError("nothing to write: every test image copies a training image")
     degradation = condition.degrade.of_testing(images.faces)
+    frames, _ = replace(images.at(probes), memory=ImageMemory()).then(degradation).frames()
     with blaming_methods():
-        pixels = images.at(probes).then(degradation).pixels()
+        pixels = np.stack([each.pixels() for each in frames], axis=1)
+        faceless = np.stack([each.faceless for each in frames], axis=1)
     tags = tuple(tag_of(step) for _, step in degradation)
-    degraded = images.faces.take(probes).degraded(pixels, tags)
+    repeated = images.faces.take(probes.repeat(len(frames)))
+    degraded = repeated.degraded(np.concatenate(pixels), tags, faceless.ravel())
+
+    def photograph(position: int) -> np.ndarray:
+        probe, frame = divmod(position, len(frames))
+        return frames[frame].photograph(probes[probe])
+
     if out is not None:
-        write_tree(degraded, user_path(out))
+        write_tree(degraded, user_path(out), photograph if frames[0].is_searched_anew else None)
     return degraded

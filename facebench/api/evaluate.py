@@ -64,7 +64,7 @@ def evaluate(
     defaults |= loading_like(
         opened, has_config=config is not None, is_path=isinstance(data, PathLike)
     )
-    datasets = Datasets(opened.intake.preparation.scale)
+    datasets = Datasets(opened.intake)
     study = _study(Config.open(config or {}, data, settings), defaults, pick, datasets)
     with results_folder(path) as folder:
         with folder.writing(ALWAYS_WRITTEN) as staging:
@@ -139,8 +139,7 @@ def _outcome(model: Model, condition: Condition, datasets: Datasets, keeps_seen:
     if not condition.split.may_set_threshold:  # Then `run` reports none either.
         model = model.without_thresholds()
     with threads_for(faces), blaming_methods():
-        degraded = images.at(probes).then(condition.degrade.of_testing(faces))
-        return replace(outcome_of(model, degraded, twins), selected=[])
+        return replace(outcome_of(model, condition.probes(images, probes), twins), selected=[])
 
 
 def _outcome_of_pairs(
@@ -170,5 +169,5 @@ def _seen_by(
         condition = replace(
             condition, data=condition.data._replace(source=replace(source, size=size))
         )
-        datasets = Datasets(datasets.model_scale)
+        datasets = Datasets(datasets.model)
     return model.seen.twins(images_of(condition, datasets[condition], 0).faces, probes)

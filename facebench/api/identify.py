@@ -11,7 +11,8 @@ import pandas as pd
 from facebench.data.alignment import every_face
 from facebench.data.faces import Faces, check_scale
 from facebench.data.finding.folders import image_files
-from facebench.data.preparation import Prepared
+from facebench.data.preparation import Prepared, Search
+from facebench.data.video import frames_of, is_video
 from facebench.errors import FacebenchError, blaming_methods, first_few
 from facebench.files import PathLike, user_path
 from facebench.model.model import NO_THRESHOLD, Model
@@ -21,12 +22,14 @@ from facebench.model.thresholds import FALSE_ACCEPT_RATE
 from facebench.networks.runtime import NetworkUnavailable
 from facebench.parameters import Count, Fraction, converted
 from facebench.progress import progress
+from facebench.protocols.folds import spread
 
 log = logging.getLogger("facebench")
 
 Image = PathLike | np.ndarray
 
 MATCH_COLUMNS = ["image", "rank", "person", "score", "decision"]
+MOST_FRAMES = 100  # of a track, at even steps. More add time, and next to nothing else.
 FACE_COLUMNS = ["face", "left", "top", "width", "height"]
 
 
@@ -37,20 +40,30 @@ def identify(
     top: int = 3,
     false_accept_rate: float | None = None,
     all_faces: bool = False,
+    track: bool = False,
     plugins: Plugins = (),
 ) -> pd.DataFrame:
     """The `top` matches for each image, and its `decision`: the person, or "" for a stranger.
 
     `images` are files, folders or arrays. By default, 1% of strangers are taken for someone. A file
     that cannot be used is left out, and named in a warning and in the table's `attrs["failed"]`.
+
+    With `track`, each folder, video file or stack of arrays shows one person, and gets one answer.
     """
     model, top = open_model(model, plugins), converted(top, Count, "top")
     rate = converted(false_accept_rate, Fraction | None, "false_accept_rate")
     if all_faces and not model.intake.preparation.align:
         raise FacebenchError("--all-faces needs a model that was trained with data.align")
+    if track and (all_faces or isinstance(images, Faces)):
+        raise FacebenchError(
+            "--track takes folders, videos or stacks of arrays, without --all-faces"
+        )
     reader = _Reader(model, all_faces)
     with blaming_methods():
-        scores, decisions = _decided(model, reader.faces_in(images), rate)
+        if track:
+            scores, decisions = _decided_tracks(model, reader.tracks_in(images), rate)
+        else:
+            scores, decisions = _decided(model, reader.faces_in(images), rate)
     if reader.failures and not reader.places:
         raise FacebenchError("\n".join(reader.failures.values()))
     reader.report()
@@ -125,6 +138,21 @@ def _decided(
     return matches.scores, model.decisions(matches, rate).tolist()
 
 
+def _decided_tracks(
+    model: Model, tracks: Iterator[tuple[str, list[Prepared]]], rate: float | None
+) -> tuple[np.ndarray, list[str]]:
+    scores, decisions = [], []
+    for name, frames in tracks:
+        matches = model.matches(frames)
+        pooled = model.pooled(matches, np.zeros(len(frames), int))
+        if model.shows_several_people(frames, matches):
+            log.warning("The frames of %s show different people, so it is named as nobody.", name)
+            pooled.scores[:] = pooled.likeness[:] = -np.inf
+        scores.append(pooled.scores[0])
+        decisions += model.decisions(pooled, FALSE_ACCEPT_RATE if rate is None else rate).tolist()
+    return np.array(scores), decisions
+
+
 def _matches(scores: np.ndarray, people: list[str], top: int) -> list[tuple[int, str, float]]:
     if scores.max() == -np.inf:  # An image with no face still gets a row.
         return [(1, "", np.nan)]
@@ -157,6 +185,33 @@ class _Reader:
         self.check_scale(files)
         return self._each([(each, _name(each, number)) for number, each in enumerate(files, 1)])
 
+    def tracks_in(self, images: Any) -> Iterator[tuple[str, list[Prepared]]]:
+        is_one = isinstance(images, PathLike | np.ndarray)
+        given = progress([images] if is_one else images, "Identifying", "track")
+        for number, track in enumerate(given, start=1):
+            name = str(track) if isinstance(track, PathLike) else f"track {number}"
+            if frames := self._frames(track, name):
+                self.places.append((name, ()))
+                if all(frame.record.n_faces == 0 for frame in frames):
+                    self.n_faces[name] = 0
+                yield name, frames
+
+    def _frames(self, track: Any, name: str) -> list[Prepared]:
+        own = _Reader(self.model, all_faces=False, failures=self.failures)
+        if not (isinstance(track, PathLike) and is_video(user_path(track))):
+            frames = [track] if self._is_one(track) else track
+            files = [each for frame in frames for each in self._within(frame)]
+            self.check_scale(files)
+            sample = (files[at] for at in spread(np.arange(len(files)), MOST_FRAMES))
+            return list(own._each([(each, _name(each, 1)) for each in sample]))
+        try:
+            return [own.read(frame, name)[0] for frame in frames_of(user_path(track), MOST_FRAMES)]
+        except NetworkUnavailable:
+            raise
+        except FacebenchError as error:
+            self.failures[name] = str(error)
+            return []
+
     def check_scale(self, images: Sequence[Image]) -> None:
         if self.model.size[1] > 1:
             check_scale(np.asarray(each) for each in images if not isinstance(each, PathLike))
@@ -167,7 +222,7 @@ class _Reader:
         if self.all_faces:
             faces, boxes = self._every_face(image)
         elif isinstance(image, PathLike):
-            faces = [intake.preparation.read(user_path(image))]
+            faces = [intake.preparation.read(user_path(image), intake.restorer)]
         else:
             faces = [intake.taken(image)]
         intake.check_size(faces[0].image.shape[1::-1], name)
@@ -212,9 +267,10 @@ class _Reader:
                 self.failures[name] = str(error)
 
     def _every_face(self, image: Image) -> tuple[list[Prepared], list[tuple]]:
-        preparation = self.model.intake.preparation
+        preparation, restorer = self.model.intake.preparation, self.model.intake.restorer
         whole = preparation.read_whole(user_path(image)) if isinstance(image, PathLike) else image
-        if not (found := every_face(np.asarray(whole))):
-            return [preparation.of_crops([], None)], [(None,) * 5]
-        faces = [preparation.of_crops([crop], None) for _, crop in found]
+        whole = np.asarray(whole)
+        if not (found := every_face(restorer(whole) if restorer else whole)):
+            return [preparation.of_search(Search([]))], [(None,) * 5]
+        faces = [preparation.of_search(Search([crop]), restorer=restorer) for _, crop in found]
         return faces, [(number, *box) for number, (box, _) in enumerate(found, start=1)]

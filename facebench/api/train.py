@@ -59,5 +59,7 @@ def train(
     log.info("%s", model.outlook())
     if out is not None:
         with one_writer(user_path(out), always=False):
-            save_model(model, user_path(out), trainer.images.at(fold.gallery[:CHECKED_IMAGES]))
+            save_model(
+                model, user_path(out), trainer.images.at(trainer.fold.gallery[:CHECKED_IMAGES])
+            )
     return model

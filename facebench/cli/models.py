@@ -60,6 +60,7 @@ def evaluate(model: str, **options: Any) -> None:
     help="The share of strangers to take for someone.  [default: 0.01]",
 )
 @click.option("--all-faces", is_flag=True, help="Name every face in each image, with its box.")
+@click.option("--track", is_flag=True, help="Give one answer for each folder or video.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, not a table.")
 @plugin_option
 def identify(model: str, images: tuple[str, ...], as_csv: bool, **options: Any) -> None:
@@ -69,7 +70,7 @@ def identify(model: str, images: tuple[str, ...], as_csv: bool, **options: Any) 
     """
     from facebench.api.identify import identify
     from facebench.report.formats import TextTable
-    from facebench.results.tables import csv_text
+    from facebench.results.saved import csv_text
 
     matches = identify(model, images, **options)
     if as_csv:

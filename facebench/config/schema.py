@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -13,9 +14,19 @@ from facebench import catalog
 from facebench.config import sweep
 from facebench.config.yaml import Node
 from facebench.errors import METHOD_ERRORS, FacebenchError, described, first_few, suggestion
-from facebench.model.recipe import Candidates, Ensemble, Recipe, Rounds, copies_of, count_versions
+from facebench.model.recipe import (
+    TUNING_FOLDS,
+    Candidates,
+    Ensemble,
+    Recipe,
+    Rounds,
+    Tuned,
+    copies_of,
+    count_versions,
+)
 from facebench.model.registry import find_kind
 from facebench.model.steps import REQUIRED, Kind, Role, Step, Steps
+from facebench.model.tracks import Pool
 from facebench.networks.embed import Onnx
 from facebench.parameters import Count, Number, checked, converted, declared_type
 
@@ -24,7 +35,6 @@ AtLeastTwo = Annotated[Count, Field(ge=2)]
 MAX_COPIES = 1000
 MAX_CANDIDATES = 10_000
 MAX_EXPERTS = 32
-TUNING_FOLDS = 5
 Emphasis = Annotated[Number, Field(ge=0.01, le=100)]
 _AUGMENTATIONS = (Role.AUGMENTATION, Role.IMAGE, Role.RANDOM)
 _REPRESENTATIONS = (Role.IMAGE, Role.DESCRIPTOR, Role.TRANSFORMER)
@@ -139,9 +149,22 @@ def _is_plain(value: Any) -> bool:
 
 
 def read_model(node: Node) -> Candidates | Ensemble:
-    if isinstance(node.value, dict) and node.value.keys() & {"experts", "rehearse"}:
-        return _read_ensemble(node)
-    return _read_candidates(node)
+    entries = dict(node.mapping())
+    whole: dict[str, Any] = {}
+    if "restore" in entries:
+        options = _tuning_options(entries.pop("restore"), "restore")
+        whole["restore"] = tuple((tuned, read_steps(each, [Role.IMAGE])) for tuned, each in options)
+    if "pool" in entries:
+        whole["pool"] = read_value(entries.pop("pool"), Pool)
+    read = _read_ensemble if entries.keys() & {"experts", "rehearse"} else _read_candidates
+    return replace(read(node.holding(entries)), **whole)
+
+
+def _tuning_options(node: Node, name: str) -> list[tuple[Tuned, Node]]:
+    if sweep.count(node, "tune") > MAX_CANDIDATES:
+        raise node.error(f"tuning may choose among at most {MAX_CANDIDATES:,} candidates")
+    sweep.columns(node, "tune", name)
+    return [(tuple(labels.items()), each) for labels, each in sweep.expand(node, "tune", name)]
 
 
 def _read_ensemble(node: Node) -> Ensemble:
@@ -162,14 +185,11 @@ def _read_ensemble(node: Node) -> Ensemble:
 
 
 def _read_candidates(node: Node) -> Candidates:
-    if sweep.count(node, "tune") > MAX_CANDIDATES:
-        raise node.error(f"tuning may choose among at most {MAX_CANDIDATES:,} candidates")
-    sweep.columns(node, "tune", "model")
-    variants = sweep.expand(node, "tune", "model")
+    variants = _tuning_options(node, "model")
     folds = variants[0][1].mapping().get("folds")
     return Candidates(
         tuple(_read_recipe(variant) for _, variant in variants),
-        tuple(tuple(labels.items()) for labels, _ in variants),
+        tuple(tuned for tuned, _ in variants),
         read_value(folds, AtLeastTwo) if folds else TUNING_FOLDS,
     )
 

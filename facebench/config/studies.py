@@ -53,6 +53,11 @@ def check_splits(config: Config, trials: Sequence[Condition], datasets: Datasets
         too_many = (trial.data.people or 0) > len(listing.people)
         with sections["data" if too_many or "split" not in sections else "split"].blamed():
             trial.split.uses(listing, trial.data.people)
+    for trial in (each for each in trials if each.split.compares_pairs):
+        if trial.split.tracks or any(
+            s.parameters.get("frames", 1) > 1 for s in trial.degrade.steps if s.kind.is_built_in
+        ):
+            raise sections["split"].error("pairs compare single images, and not tracks or frames")
     if len({trial.split.compares_pairs for trial in trials}) > 1:
         raise sections["split"].error("pairs have other measures than other splits; run them apart")
 
@@ -128,7 +133,8 @@ def _split_for(config: Config) -> Everything | None:
         return None
     if "split" in config.sections() and read_conditions(config)[0].split.is_stated:
         return None
-    return Everything()
+    has_split = "split" in config.sections()
+    return Everything(tracks=read_conditions(config)[0].split.tracks if has_split else None)
 
 
 def _picked(

@@ -24,12 +24,13 @@ from facebench.data.faces import Faces
 from facebench.data.folder import Folder
 from facebench.data.kinds import source_class
 from facebench.data.sources import InMemory
+from facebench.model.intake import remembered
 from facebench.model.steps import Role, Step
 from facebench.parameters import Count, Size, Whole
 from facebench.protocols.pairs import Pairs
 from facebench.protocols.splits import Split
 from facebench.study.columns import is_reserved
-from facebench.study.trials import Condition, Data, DegradeStages, Trial
+from facebench.study.trials import Condition, Data, DegradeStages, Stage, Trial
 
 MAX_TRIALS = 1_000_000
 MAX_REPEATS = 100_000
@@ -101,8 +102,14 @@ def _is_for_any_data(node: Node) -> bool:
 def _read_degradation(node: Node) -> DegradeStages:
     stages = node.mapping(DegradeStages._fields)
     at_size = read_value(stages.pop("at_size"), Size | None) if "at_size" in stages else None
-    steps = {name: read_steps(stage, (Role.IMAGE, Role.RANDOM)) for name, stage in stages.items()}
-    return DegradeStages(**steps, at_size=at_size)
+    stage: Any = read_value(stages.pop("stage"), Stage) if "stage" in stages else "crop"
+    steps = {name: read_steps(each, (Role.IMAGE, Role.RANDOM)) for name, each in stages.items()}
+    if stage == "photograph" and (kept := remembered(steps.get("all", ()))):
+        raise stages["all"].error(
+            f"'{kept[0].kind.name}' mimics no camera, so with stage: photograph it belongs in "
+            "model.preprocess; if it does mimic one, put it under both train and test"
+        )
+    return DegradeStages(**steps, at_size=at_size, stage=stage)
 
 
 _READERS: dict[str, Callable[[Node], Any]] = {

@@ -5,6 +5,7 @@ import json
 import logging
 import posixpath
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -28,19 +29,22 @@ _PORTABLE = re.compile(r"[^\W_]([\w .+-]{0,48}\w)?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 
 
-def write_tree(faces: Faces, folder: str | Path) -> None:
+def write_tree(
+    faces: Faces, folder: str | Path, photograph: Callable[[int], np.ndarray] | None = None
+) -> None:
     """Write PNG files into a new or empty `folder`: all of them, or none.
 
     Whole levels and colour take 8 bits, and other grey levels 16. Levels outside 0 to 255 are
     clipped, with a warning. Each file holds its origin and its record. The labels and their order
-    are kept in a people file, as a folder name cannot hold every label.
+    are kept in a people file, as a folder name cannot hold every label. If `photograph` gives
+    the image that each crop came from, those are written in place of the crops.
     """
     if faces.is_vectors:
         raise FacebenchError("vectors are no images, and cannot be written as such")
     target = StagedFolder(Path(folder).expanduser())
     people = _folder_names(faces.people)
     paths = _file_paths(faces, people)
-    clipped = 0
+    clipped = pixels = 0
     try:
         check_unused(target.path)
         with target.locked():
@@ -49,15 +53,17 @@ def write_tree(faces: Faces, folder: str | Path) -> None:
                 for name in people:
                     (stage / name).mkdir()
                 for position in positions:
-                    image = faces.images[position]
+                    image, record = faces.images[position], faces.records[position]
+                    if photograph:
+                        image, record = photograph(position), Record(steps=record.steps)
+                    pixels += image.size
                     clipped += int(np.count_nonzero((image < -1e-6) | (image > 255 + 1e-6)))
-                    origin, record = faces.origins[position], faces.records[position]
-                    _write_png(image, origin, record, stage / paths[position])
+                    _write_png(image, faces.origins[position], record, stage / paths[position])
                 (stage / PEOPLE_FILE).write_text(json.dumps(people, indent=1) + "\n", "ascii")
     except OSError as error:
         raise FacebenchError(f"cannot write to {folder}: {cause_of(error)}") from None
     if clipped:
-        share = 100 * clipped / faces.images.size
+        share = 100 * clipped / pixels
         log.warning("%.2g%% of the pixels lay outside 0 to 255, and were clipped.", share)
 
 

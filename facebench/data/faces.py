@@ -21,7 +21,7 @@ from facebench.data.duplicates import (
     sealed,
 )
 from facebench.data.labels import by_person
-from facebench.data.preparation import Preparation
+from facebench.data.preparation import Picture, Preparation
 from facebench.data.record import UNTOUCHED, NoiseKey, Record, noise_keys
 from facebench.errors import FacebenchError, first_few
 
@@ -127,6 +127,7 @@ class Faces(Listing):
         origins: np.ndarray | None = None,
         records: Sequence[Record] | None = None,
         other_faces: Sequence[Sequence[np.ndarray]] | None = None,
+        photographs: Sequence[Picture] | None = None,
         preparation: Preparation | None = None,
     ) -> None:
         super().__init__(labels, names, sides, metadata, skipped=skipped)
@@ -136,6 +137,7 @@ class Faces(Listing):
         self.records = records or [UNTOUCHED] * len(self)
         # For each image, the crops of the less prominent faces that alignment found.
         self.other_faces = other_faces or [()] * len(self)
+        self.photographs = photographs  # that they were cropped from, if those are needed again
         self.preparation = preparation or Preparation(color=values.ndim == 4)
         self._recorded_origins = origins  # None while the images are their own originals
         if preparation is None and not self.is_vectors:  # loading settles the scale itself
@@ -212,13 +214,19 @@ class Faces(Listing):
         parts = zip(self.images, origins, self.records, strict=True)
         return [Stored(image, white, origin, record) for image, origin, record in parts]
 
-    def degraded(self, images: np.ndarray, steps: tuple[str, ...] = ()) -> Self:
+    def degraded(
+        self, images: np.ndarray, steps: tuple[str, ...] = (), faceless: np.ndarray | None = None
+    ) -> Self:
         """These faces with the `images` that the steps of these tags have made of them."""
+        records = [replace(each, steps=each.steps + steps) for each in self.records]
+        for position in () if faceless is None else np.flatnonzero(faceless):
+            records[position] = replace(records[position], n_faces=0)
         changed: dict[str, Any] = {
             "images": images,
             "origins": sealed(self.origins, self.photograph, self.fingerprints),
-            "records": [replace(each, steps=each.steps + steps) for each in self.records],
+            "records": records,
             "other_faces": None,
+            "photographs": None,
         }
         return type(self)(**self._contents(slice(None)) | changed)
 
@@ -253,6 +261,7 @@ class Faces(Listing):
             "origins": None if origins is None else origins[chosen],
             "records": [self.records[position] for position in positions],
             "other_faces": [self.other_faces[position] for position in positions],
+            "photographs": self.photographs and [self.photographs[at] for at in positions],
             "preparation": self.preparation,
         }
 

@@ -90,7 +90,7 @@ def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation)
         other_faces=[[_like(images, crop) for crop in each.other_faces] for each in loaded],
         preparation=preparation,
     )
-    _report(faces.names[faces.faceless], "show no face, and are never trained on")
+    _report(faces.names[faces.faceless], "show no face, and are never trained on as they are")
     _report(faces.names[faces.crowded], "show several faces", 4)
     return faces
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,14 +22,43 @@ from facebench.parameters import Size
 
 MOST_DISTORTION = 1.1  # Proportions within this factor of each other count as alike.
 
-Picture = File | Stored
+ENOUGH_PIXELS = FINE_SIDE**2  # for finding faces. A JPEG with many more is decoded smaller.
+NO_FACE = np.zeros((SIDE, SIDE), np.uint8)
+EYE_SPAN = float(abs(TEMPLATE[1] - TEMPLATE[0])) / SIDE  # in a crop
+MOST_FACES = 12  # Beyond the most prominent of a crowd, none is the photograph's subject.
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+Read = Callable[[int | None], Stored]  # gives a file's levels, from how many pixels are enough
 Result = TypeVar("Result")
 
-NO_FACE = np.zeros((SIDE, SIDE), np.uint8)
-MOST_FACES = 12  # Beyond the most prominent of a crowd, none is the photograph's subject.
-Box = tuple[int, int, int, int]  # left, top, width, height
-Crops = list[np.ndarray]  # uint8, grey or RGB as the image was; the most prominent face first
-Read = Callable[[int | None], Stored]  # gives a file's levels, from how many pixels are enough
+
+class Encoded(NamedTuple):
+    """A file's bytes, held in memory."""
+
+    name: str
+    content: np.ndarray
+
+    def read(self) -> bytes:
+        return self.content.tobytes()
+
+
+Picture = File | Encoded | Stored
+
+
+class Restorer(Protocol):
+    """Mends a photograph before its face is searched for."""
+
+    @property
+    def tags(self) -> tuple[str, ...]: ...
+
+    def __call__(self, image: np.ndarray) -> np.ndarray: ...
+
+
+class Search(NamedTuple):
+    """What the search for faces found in one photograph."""
+
+    crops: list[np.ndarray]  # uint8, grey or RGB as the image was; the most prominent face first
+    eye_span: float | None = None  # of that face
 
 
 class Prepared(NamedTuple):
@@ -59,41 +89,42 @@ class Preparation:
         """Of the images that do not say what white is, if there were any."""
         return (0, self.white) if self.white else self.found_scale
 
-    def read(self, path: str | Path) -> Prepared:
+    def read(self, path: str | Path, restorer: Restorer | None = None) -> Prepared:
         """One image file, exactly as it would load in the set."""
-        return self._on_any_scale(path, Preparation.prepared)
+        return self._on_any_scale(path, partial(Preparation.prepared, restorer=restorer))
 
     def read_whole(self, path: str | Path) -> np.ndarray:
         """The levels of one image file, before it is aligned or resized."""
         return self._on_any_scale(path, Preparation.levels).values
 
-    def prepared(self, picture: Picture, name: str, thorough: bool = False) -> Prepared:
+    def prepared(
+        self, picture: Picture, name: str, thorough: bool = False, restorer: Restorer | None = None
+    ) -> Prepared:
         """With `thorough`, alignment looks for every face, and not only the most prominent."""
-        if not (self.align and isinstance(picture, File)):
-            return self.shaped(self.levels(picture, name), thorough)
-        content = picture.read()
+        if not self.align or isinstance(picture, Stored):
+            return self.shaped(self.levels(picture, name), thorough, restorer)
+        encoded = held(picture)
+        if has_record(encoded.read()):
+            return self.shaped(self.levels(encoded, name), thorough, restorer)
+        key = encoded.content, self.white, self.found_scale
+        read = partial(self.levels, encoded, name)
+        return self.of_search(*crops_of_file(key, read, thorough, restorer), restorer=restorer)
 
-        def read(enough: int | None) -> Stored:
-            return self.levels(decode(content, picture.name, True, enough), name)
-
-        if has_record(content):
-            return self.shaped(read(None), thorough)
-        key = np.frombuffer(content, np.uint8), self.white, self.found_scale
-        return self.of_crops(*crops_of_file(key, read, thorough))
-
-    def stored(self, picture: Picture) -> Stored:
+    def stored(self, picture: Picture, enough: int | None = None) -> Stored:
         if isinstance(picture, Stored):
             return picture
         # Faces are found in colour, so that the crop is the same whether or not it is kept.
-        return decode(picture.read(), picture.name, self.color or self.align)
+        return decode(picture.read(), picture.name, self.color or self.align, enough)
 
-    def levels(self, picture: Picture, name: str) -> Stored:
+    def levels(self, picture: Picture, name: str, enough: int | None = None) -> Stored:
         """The picture with levels from 0 to 255."""
-        stored = self.stored(picture)
+        stored = self.stored(picture, enough)
         values = grey_levels(stored.values, *self._scale(stored, name))
         return stored._replace(values=values, white=255)
 
-    def shaped(self, levels: Stored, thorough: bool = False) -> Prepared:
+    def shaped(
+        self, levels: Stored, thorough: bool = False, restorer: Restorer | None = None
+    ) -> Prepared:
         """The image aligned and resized, unless its record says that it has been."""
         image, _, origin, record = levels
         aligns = self.align and not record.is_aligned
@@ -101,17 +132,23 @@ class Preparation:
         if origin is None and (aligns or resizes):
             origin = origin_of(image)
         if aligns:
-            return self.of_crops(crops_of(image, thorough), origin, record)
+            search = crops_of(restorer(image) if restorer else image, thorough)
+            return self.of_search(search, origin, record, restorer)
         proportions = image.shape[1] / image.shape[0]
         if not resizes:
             return Prepared(self._colored(image), origin, record, proportions)
         return Prepared(self.finished(image), origin, replace(record, size=self.size), proportions)
 
-    def of_crops(
-        self, crops: Crops, origin: np.ndarray | None, record: Record = UNTOUCHED
+    def of_search(
+        self,
+        search: Search,
+        origin: np.ndarray | None = None,
+        record: Record = UNTOUCHED,
+        restorer: Restorer | None = None,
     ) -> Prepared:
-        image, *others = (self.finished(crop) for crop in crops or [NO_FACE])
-        record = replace(record, n_faces=len(crops), size=self.size)
+        image, *others = (self.finished(crop) for crop in search.crops or [NO_FACE])
+        steps = record.steps + (restorer.tags if restorer else ())
+        record = Record(len(search.crops), search.eye_span, self.size, steps)
         return Prepared(image, origin, record, 1, tuple(others))
 
     def finished(self, image: np.ndarray) -> np.ndarray:
@@ -179,28 +216,37 @@ def usual_proportions(proportions: list[float], size: Size) -> float:
     return sorted(usual)[len(usual) // 2]
 
 
-def crops_of(image: np.ndarray, thorough: bool) -> Crops:
+def held(file: File | Encoded) -> Encoded:
+    return Encoded(file.name, np.frombuffer(file.read(), np.uint8))
+
+
+def crops_of(image: np.ndarray, thorough: bool) -> Search:
     """Of a grey or RGB image. Unless the search is `thorough`, only the first is to be used."""
     image = _whole_levels(image)
-    return CROPS.value((image, thorough), lambda: _crops(find_faces(image, thorough), image))
+    found = CROPS.value((image, thorough), lambda: _search(find_faces(image, thorough), image))
+    return Search(*found)
 
 
-def crops_of_file(content: object, read: Read, thorough: bool) -> tuple[Crops, np.ndarray]:
+def crops_of_file(
+    content: object, read: Read, thorough: bool, restorer: Restorer | None
+) -> tuple[Search, np.ndarray]:
     """The same for a file, and its origin. If its `content` was met before, it is not decoded."""
 
-    def compute() -> tuple[Crops, np.ndarray]:
-        image, _, origin, _ = read(FINE_SIDE**2)
-        origin = origin_of(image) if origin is None else origin
-        image = _whole_levels(image)
-        faces = find_faces(image, thorough)
-        is_reduced = sizes_of(origin[None])[0, 0] > image.shape[1]
-        if is_reduced and faces and faces[0].diagonal < SIDE:  # Its crop needs every pixel.
-            image = _whole_levels(read(None).values)
-            faces = find_faces(image, thorough)
-        return _crops(faces, image), origin
+    def searched(levels: np.ndarray) -> tuple[list[Face], np.ndarray]:
+        image = _whole_levels(restorer(levels) if restorer else levels)
+        return find_faces(image, thorough), image
 
-    crops, origin = CROPS.value((content, thorough), compute)
-    return crops, origin
+    def compute() -> tuple[Search, np.ndarray]:
+        levels, _, origin, _ = read(ENOUGH_PIXELS)
+        origin = origin_of(levels) if origin is None else origin
+        faces, image = searched(levels)
+        is_reduced = sizes_of(origin[None])[0, 0] > levels.shape[1]
+        if is_reduced and faces and faces[0].diagonal < SIDE:  # Its crop needs every pixel.
+            faces, image = searched(read(None).values)
+        return _search(faces, image), origin
+
+    search, origin = CROPS.value((content, thorough, restorer), compute)
+    return Search(*search), origin
 
 
 def every_face(image: np.ndarray) -> list[tuple[Box, np.ndarray]]:
@@ -219,8 +265,13 @@ def _box(face: Face, image: np.ndarray) -> Box:
     return int(across.min()), int(down.min()), int(np.ptp(across)), int(np.ptp(down))
 
 
-def _crops(faces: list[Face], image: np.ndarray) -> Crops:
-    return [_crop(face, image) for face in faces[:MOST_FACES]]
+def _search(faces: list[Face], image: np.ndarray) -> Search:
+    if not faces:
+        return Search([])
+    # By the whole face's size, since a head that turns brings its eyes together.
+    zoom = abs(Similarity.between(faces[0].landmarks, TEMPLATE).factor)
+    eye_span = min(1.0, EYE_SPAN * SIDE / zoom / image.shape[1])
+    return Search([_crop(face, image) for face in faces[:MOST_FACES]], eye_span)
 
 
 def _crop(face: Face, image: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from facebench.parameters import Size, Whole
+from facebench.parameters import Positive, Size, Whole
 
 NoiseKey = tuple[str | int, ...]
 
@@ -18,6 +18,7 @@ NoiseKey = tuple[str | int, ...]
 @dataclass(frozen=True)
 class Record:
     n_faces: Whole | None = None  # that alignment found; None if the image is not aligned
+    eye_span: Positive | None = None  # between the eyes, as a fraction of the photograph's width
     size: Size | None = None  # that loading resized it to
     steps: tuple[str, ...] = ()  # a tag for each step that `degrade` has put it through
 

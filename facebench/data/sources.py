@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from facebench.data import limits
 from facebench.data.criteria import Derivations, with_derived
+from facebench.data.decode import Stored
 from facebench.data.duplicates import SMALLEST_SIDE
 from facebench.data.faces import Faces, Keep, Listing
 from facebench.data.inventory import Inventory
@@ -18,7 +19,7 @@ from facebench.data.labels import Lookalikes, spellings
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.loading import read_faces
 from facebench.data.people import check_against_faces
-from facebench.data.preparation import Preparation
+from facebench.data.preparation import Picture, Preparation, held
 from facebench.errors import FacebenchError
 from facebench.parameters import Count, Number, Positive, Size, checked
 
@@ -101,6 +102,10 @@ class ImageSource(Source):
         color = self.align if self.color is None else self.color
         return Preparation(self.size, self.align, color, self.white, self.proportions)
 
+    def photographs(self, inventory: Inventory) -> list[Picture]:
+        """The images as they are before alignment, in a form that can go to a worker."""
+        return [each if isinstance(each, Stored) else held(each) for each in inventory.pictures]
+
     def _read(self, inventory: Inventory) -> Faces:
         # Trees from before origins were recorded do not say that their 16 bits are all used.
         scale = (0, WHITE_16_BIT) if inventory.is_own else None
@@ -149,6 +154,10 @@ class InMemory(ImageSource):
     def _find(self) -> Found:
         # A new object, since the program may have changed its images after they were digested.
         return Found(self.faces.afresh().ordered(), range(len(self.faces)))
+
+    def photographs(self, inventory: Inventory) -> list[Picture]:
+        assert isinstance(inventory.listing, Faces)
+        return list(inventory.listing.pictures(None if self.white else 255))
 
     def _read(self, found: Found) -> Faces:
         faces = found.listing

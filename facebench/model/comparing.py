@@ -51,7 +51,11 @@ def compared(model: Model, first: ImageSet, second: ImageSet, pairs: np.ndarray)
         columns = [each[:, None] for each in by_expert]
         shares = np.mean([model.fusion.state_shares(c) for c in for_pairs(cues_of, pairs)], axis=0)
         scores = model.fusion.fused(columns, shares)[:, 0]
-    return np.where(first.faces.faceless[pairs].any(axis=1), -np.inf, scores)
+    faceless = [
+        _rows(model, lambda images: images.faceless, side, positions)
+        for side, positions in zip((first, second), pairs.T, strict=True)
+    ]
+    return np.where(np.any(faceless, axis=0), -np.inf, scores)
 
 
 def fewest_errors(model: Model, images: ImageSet, pairs: np.ndarray) -> int:

@@ -1,8 +1,8 @@
-"""Processed images, remembered for the trials, splits and repeats that need them again."""
+"""What a worker remembers for the trials, splits and repeats that need it again."""
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -12,13 +12,18 @@ from facebench.randomness import Draw
 STORE_BYTES = 176 << 20
 COPIES_BYTES = 80 << 20  # Enough for a small set, whose inner folds then need no new copies.
 
+Value = TypeVar("Value")
+
 
 class ImageMemory(threading.local):
-    """Belongs to one run. Each thread sees its own, so it needs no lock."""
+    """Processed images, up to a size, and the latest of each thing that is too large to collect.
+
+    It belongs to one run. Each thread sees its own, so it needs no lock.
+    """
 
     def __init__(self) -> None:
         self._draw: Draw | None = None
-        self._latest: dict[Hashable, Any] = {}
+        self._latest: dict[str, tuple[Hashable, Any]] = {}
         # Degraded images are kept apart, or large ones would push out costly descriptors.
         sizes = {"degraded": STORE_BYTES, "described": STORE_BYTES, "copied": COPIES_BYTES}
         self._stores: dict[str, LRUCache] = {
@@ -48,12 +53,12 @@ class ImageMemory(threading.local):
                     store[draw, key, position] = image.copy()
         return [images[position] for position in positions]
 
-    def latest(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        """Something as large as a data set, kept until another key is asked for."""
-        if key not in self._latest:
-            self._latest.clear()
-            self._latest[key] = make()
-        return self._latest[key]
+    def latest(self, name: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What `make` gives, kept under `name` until that is asked for with another key."""
+        if name not in self._latest or self._latest[name][0] != key:
+            self._latest.pop(name, None)  # First, so that the two are never in memory together.
+            self._latest[name] = key, make()
+        return self._latest[name][1]
 
     def forget_copies(self) -> None:
         self._stores["copied"].clear()

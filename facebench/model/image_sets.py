@@ -10,10 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from facebench.data.faces import Faces
+from facebench.imaging.camera import Camera
 from facebench.model.augmenting import versions_of, working_size
 from facebench.model.image_memory import STORE_BYTES, ImageMemory
+from facebench.model.photographs import ALIGN, Align, altered, found_anew
 from facebench.model.recipe import Rounds, count_versions
 from facebench.model.steps import Role, Step, Steps
+from facebench.model.tracks import Tracks
 from facebench.randomness import Draw
 
 OPERATED_PIXELS = 1 << 20  # An operation gets this many at once, which stay near the processor.
@@ -35,6 +38,7 @@ class ImageSet:
     memory: ImageMemory | None = None
     degradation: Chain = ()
     augment: Rounds = ()  # Each image has a row for itself, then one for each of these copies.
+    tracks: Tracks | None = None  # If given, each of `positions` stands for a track.
     is_for_fitting: bool = False  # Then every stage needs it whole, so its features are all kept.
     # What each embedding made of it. An entry goes when its embedding does.
     features: WeakKeyDictionary[Any, np.ndarray] = field(
@@ -52,6 +56,46 @@ class ImageSet:
     def then(self, operations: Chain) -> Self:
         return replace(self, degradation=self.degradation + operations) if operations else self
 
+    def restored(self, steps: Steps) -> Self:
+        """After steps that mend what has degraded it: before the search for faces, if they can."""
+        restoring = chain("restore", steps)
+        if searched := self._searched:
+            before, after = self.degradation[: searched - 1], self.degradation[searched - 1 :]
+            return replace(self, degradation=before + restoring + after) if steps else self
+        if steps and self.faces.photographs and not self.degradation:
+            return self.then(restoring + chain("align", (Step(ALIGN, {"same_face": True}),)))
+        return self.then(restoring)
+
+    def in_tracks(self, track: np.ndarray) -> Self:
+        """With an entry for each track. `track` has a number for each of the data's images."""
+        _, first, place = np.unique(track[self.positions], return_index=True, return_inverse=True)
+        if len(first) == len(self.positions) and self.n_frames == 1:
+            return self
+        tracks = Tracks(self.positions, self.positions[first[place]])
+        return replace(self, positions=self.positions[np.sort(first)], tracks=tracks)
+
+    @property
+    def n_frames(self) -> int:
+        """How many frames a camera takes of each image."""
+        cameras = (step for _, step in self.degradation if step.kind.maker is Camera)
+        return max((step.parameters["frames"] for step in cameras), default=1)
+
+    def frames(self) -> tuple[list[Self], np.ndarray]:
+        """Every frame of every track, and for each, in that order, its track's place."""
+        images, place = self, np.arange(len(self.positions))
+        if self.tracks:
+            kept = np.isin(self.tracks.first, self.positions)
+            images = replace(self, positions=self.tracks.positions[kept], tracks=None)
+            place = self.positions.searchsorted(self.tracks.first[kept])
+        later = [
+            replace(
+                images,
+                degradation=tuple((f"{stage} frame {n}", s) for stage, s in self.degradation),
+            )
+            for n in range(1, self.n_frames)
+        ]
+        return [images, *later], np.tile(place, self.n_frames)
+
     def for_fitting(self, augment: Rounds) -> Self:
         return replace(self, augment=augment, is_for_fitting=True)
 
@@ -68,6 +112,17 @@ class ImageSet:
     @property
     def labels(self) -> np.ndarray:
         return self.faces.labels[self.originals]
+
+    @property
+    def is_searched_anew(self) -> bool:
+        return self._searched > 0
+
+    @property
+    def faceless(self) -> np.ndarray:
+        """Where no face is found."""
+        if not self.is_searched_anew:
+            return self.faces.faceless[self.positions]
+        return np.array([not self._crops([at])[0].any() for at in self.positions.tolist()], bool)
 
     @cached_property
     def people(self) -> list[str]:
@@ -95,6 +150,10 @@ class ImageSet:
             np.stack(images, out=result[start : start + len(batch)])
         return result
 
+    def photograph(self, position: int) -> np.ndarray:
+        """One of the data's photographs, as the search for its face meets it."""
+        return altered(self.faces, position, *self._up_to_search(position))[1]
+
     def copied_rows(self, operations: Steps) -> Iterator[np.ndarray]:
         """A row for each image and copy after `operations`, a few images at a time."""
 
@@ -120,11 +179,32 @@ class ImageSet:
         parts = np.array_split(self.positions, min(count, len(self.positions)))
         return [self.at(part) for part in parts] if count > 1 else []
 
-    def _degraded(self, positions: list[int]) -> list[np.ndarray]:
-        def originals(wanted: list[int]) -> list[np.ndarray]:
-            return [self.faces.images[position] for position in wanted]
+    @cached_property
+    def _searched(self) -> int:
+        """How many steps of the degradation come up to the search for faces, and with it."""
+        places = (
+            at for at, (_, step) in enumerate(self.degradation, 1) if step.kind.maker is Align
+        )
+        return next(places, 0)
 
-        return self._after("degraded", (), self.degradation, positions, originals)
+    def _crops(self, positions: list[int]) -> list[np.ndarray]:
+        """The images as they were loaded, or as the search finds them in degraded photographs."""
+        if not self.is_searched_anew:
+            return [self.faces.images[position] for position in positions]
+
+        def compute(wanted: list[int]) -> list[np.ndarray]:
+            return [found_anew(self.faces, at, *self._up_to_search(at)) for at in wanted]
+
+        return self._recalled("degraded", self.degradation[: self._searched], positions, compute)
+
+    def _up_to_search(self, position: int) -> tuple[Steps, list[np.random.Generator]]:
+        stages, steps = zip(*self.degradation[: self._searched], strict=True)
+        key = self.faces.noise_keys[position]
+        return steps, [self.draw.generator(stage, *key) for stage in stages]
+
+    def _degraded(self, positions: list[int]) -> list[np.ndarray]:
+        before, after = self.degradation[: self._searched], self.degradation[self._searched :]
+        return self._after("degraded", before, after, positions, self._crops)
 
     def _described(self, positions: list[int], operations: Chain) -> list[np.ndarray]:
         return self._after("described", self.degradation, operations, positions, self._degraded)

@@ -85,12 +85,14 @@ class LeftOut(Operated):
         augment, operations = recipes[0][:2]
         if augment or any(recipe[:2] != recipes[0][:2] for recipe in recipes):
             return None
-        if images.faces.faceless[tested] or images.memory is None:
+        if images.memory is None or images.at(np.array([tested])).faceless[0]:
             return None
         everyone = np.union1d(fold.train, [tested])
         processing = repr((images.degradation, operations))
         key = images.faces.checksum, everyone.tobytes(), processing, images.draw
-        whole = images.memory.latest(key, partial(_WholeSet, images.at(everyone), operations))
+        whole = images.memory.latest(
+            "whole set", key, partial(_WholeSet, images.at(everyone), operations)
+        )
         return cls(operations, whole, int(everyone.searchsorted(tested)))
 
     def for_recipe(self, recipe: Recipe) -> "LeftOut":

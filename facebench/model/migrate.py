@@ -48,7 +48,8 @@ def _from_second(content: Content) -> Content:
     """It named each file by the path that its config gave, and had another rule for thresholds."""
     files: list[Any] = [(path, digest, []) for path, digest in content["files"]]
     converted = content | _with_thresholds(content)
-    return converted | {"files": files, "experts": list(map(_unchecked, converted["experts"]))}
+    experts = list(map(_unchecked, converted["experts"]))
+    return converted | {"files": files, "experts": experts, "restore": [], "pool": "mean"}
 
 
 def _unchecked(expert: Content) -> Content:

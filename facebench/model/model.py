@@ -20,11 +20,13 @@ from facebench.model.likeness import Likeness
 from facebench.model.seen_images import SeenImages
 from facebench.model.steps import Steps
 from facebench.model.thresholds import FALSE_ACCEPT_RATE, Thresholds
+from facebench.model.tracks import Pool, pooled, quality, shows_several_people
 
 # Arrays of levels from 0 to 255, which may differ in size, or a data set or part of one.
 Images = Iterable[np.ndarray | Prepared] | Faces | ImageSet
 
 PREPARED_TOGETHER = 256  # images
+UNLIKE = 0.2  # Two faces are unlike if this share of pairs of strangers are more alike.
 FEW_REJECTS = 0.05  # A share below this needs no remedy.
 ENOUGH_PEOPLE = 20  # With fewer, doubt makes the threshold much stricter.
 NO_THRESHOLD = "the model has no threshold, since an earlier facebench saved it; train it again"
@@ -52,11 +54,13 @@ class Model:
     selected: dict[str, Any] = field(default_factory=dict)  # what fitting chose
     fusion: Fusion | None = None  # Without one, the first expert gives the scores.
     thresholds: Thresholds | None = None
+    pool: Pool = "mean"
 
     def scores(self, images: Images) -> np.ndarray:
         """For each image, a row of scores in the order of `people`. Higher is better."""
         rows = [self._scores(batch) for batch in self.batches(images)]
-        return np.concatenate(rows) if rows else np.empty((0, len(self.people)))
+        scores = np.concatenate(rows) if rows else np.empty((0, len(self.people)))
+        return self.pooled(Matches(scores, scores), _track_of(images)).scores
 
     def predict(self, images: Images) -> np.ndarray:
         """The best match for each image, or "" if it shows no face."""
@@ -71,6 +75,19 @@ class Model:
     def decisions(self, matches: Matches, false_accept_rate: float) -> np.ndarray:
         best = np.array(self.people)[matches.scores.argmax(axis=1)]
         return np.where(matches.of_best > self.threshold(false_accept_rate), best, "")
+
+    def shows_several_people(self, frames: list[Prepared], matches: Matches) -> bool:
+        """Whether a track's frames, which gave these `matches`, plainly show different people."""
+        shown = np.flatnonzero(matches.of_best > -np.inf)
+        if len(shown) < 2:
+            return False
+        batches = [replace(b, memory=ImageMemory()) for b in self.batches(frames[i] for i in shown)]
+        between = np.block([[self.likeness.between(a, b) for b in batches] for a in batches])
+        names = self.decisions(matches, FALSE_ACCEPT_RATE)[shown]
+        same, other = map(
+            self._thresholds.of_pairs.strictest.threshold, (FALSE_ACCEPT_RATE, UNLIKE)
+        )
+        return shows_several_people(names, between, same, min(other, 1))
 
     def threshold(self, false_accept_rate: float = FALSE_ACCEPT_RATE) -> float:
         """The likeness to their best match that this share of strangers would exceed."""
@@ -97,7 +114,19 @@ class Model:
     def matches(self, images: Images) -> Matches:
         nothing = np.empty((0, len(self.people)))
         parts = [Matches(nothing, nothing), *map(self._matches, self.batches(images))]
-        return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+        matches = Matches(*map(np.concatenate, zip(*parts, strict=True)))
+        return self.pooled(matches, _track_of(images))
+
+    def pooled(self, frames: Matches, track: np.ndarray | None) -> Matches:
+        """A row for each track, from those of its frames. `track` numbers their tracks from 0.
+
+        Likeness is always a mean: a stranger's best frame would pass more often than promised.
+        """
+        if track is None:
+            return frames
+        even = np.ones(len(track))
+        weights = {"mean": even, "max": None, "quality": quality(frames.scores)}[self.pool]
+        return Matches(pooled(frames.scores, track, weights), pooled(frames.likeness, track, even))
 
     @property
     def likeness(self) -> Likeness:
@@ -142,7 +171,7 @@ class Model:
 
     def _scores(self, batch: ImageSet) -> np.ndarray:
         scores = self._fused(batch, self.fusion) if self.fusion else self.experts[0].scores(batch)
-        scores[batch.faces.faceless[batch.positions]] = -np.inf
+        scores[batch.faceless] = -np.inf
         return scores
 
     def _fused(self, batch: ImageSet, fusion: Fusion) -> np.ndarray:
@@ -170,11 +199,13 @@ class Model:
         """The images as the experts take them, a few at a time."""
         for image_set in self._image_sets(images):
             if len(image_set.positions):
-                yield from self.intake.prepared(image_set).batches()
+                for batch in self.intake.prepared(image_set).batches():
+                    is_costly = batch.is_searched_anew and batch.memory is None
+                    yield replace(batch, memory=ImageMemory()) if is_costly else batch
 
     def _image_sets(self, images: Images) -> Iterator[ImageSet]:
         if isinstance(images, ImageSet):
-            yield images
+            yield from images.frames()[0] if images.tracks else [images]
             return
         waiting = iter(images.pictures() if isinstance(images, Faces) else images)
         while prepared := self._prepared(islice(waiting, PREPARED_TOGETHER)):
@@ -195,3 +226,7 @@ class Model:
         if self.size[1] > 1:
             check_scale(np.asarray(x) for x in given if not isinstance(x, Stored | Prepared))
         return [self.intake.taken(each) for each in given]
+
+
+def _track_of(images: Images) -> np.ndarray | None:
+    return images.frames()[1] if isinstance(images, ImageSet) and images.tracks else None

@@ -32,6 +32,7 @@ from facebench.model.seen_images import SeenImages
 from facebench.model.steps import Step, Steps, plain_steps
 from facebench.model.templates import Templates
 from facebench.model.thresholds import Thresholds
+from facebench.model.tracks import Pool
 from facebench.packing import DAMAGED, pack, unpack
 from facebench.parameters import Count, checked, converted
 
@@ -116,6 +117,8 @@ def _content(model: Model, folder: Path) -> Content:
         "preparation": asdict(intake.preparation),
         "framing": plain_steps(intake.framing),
         "normalising": plain_steps(intake.normalising),
+        "restore": plain_steps(intake.restore),
+        "pool": model.pool,
         "experts": [_expert_content(expert) for expert in model.experts],
         "fusion": model.fusion and vars(model.fusion),
         "thresholds": model.thresholds and model.thresholds.plain(),
@@ -128,7 +131,13 @@ def _content(model: Model, folder: Path) -> Content:
 
 def _all_steps(model: Model) -> Steps:
     copying = (step for expert in model.experts for steps in expert.augment for step in steps)
-    return (*model.intake.framing, *model.intake.normalising, *copying, *model.steps)
+    return (
+        *model.intake.framing,
+        *model.intake.normalising,
+        *model.intake.restore,
+        *copying,
+        *model.steps,
+    )
 
 
 def _with_files(content: Content, folder: Path) -> Content:
@@ -145,7 +154,7 @@ def _with_names(content: Content, names: Mapping[Path, str]) -> Content:
         return content
     keys = ("augment", "operations", "learners", "states")
     experts = [within(expert, *keys) for expert in content["experts"]]
-    return within(content, "framing", "normalising", "selected") | {"experts": experts}
+    return within(content, "framing", "normalising", "restore", "selected") | {"experts": experts}
 
 
 def _check_files(model: Model, files: list[NamedFile]) -> None:
@@ -195,6 +204,7 @@ def _restored(content: Content) -> Model:
         preparation=TypeAdapter(Preparation).validate_python(content["preparation"]),
         framing=_steps(content["framing"]),
         normalising=_steps(content["normalising"]),
+        restore=_steps(content["restore"]),
     )
     people = converted(content["people"], list[str], "people")
     experts = tuple(_restored_expert(each, people) for each in content["experts"])
@@ -203,7 +213,8 @@ def _restored(content: Content) -> Model:
         raise ValueError("the experts and their weights differ in number")
     seen = SeenImages.from_plain(content["seen"])
     thresholds = content["thresholds"] and Thresholds.from_plain(content["thresholds"])
-    return Model(intake, experts, seen, dict(content["selected"]), fusion, thresholds)
+    pool = converted(content["pool"], Pool, "pool")
+    return Model(intake, experts, seen, dict(content["selected"]), fusion, thresholds, pool)
 
 
 def _restored_expert(content: Content, people: list[str]) -> Expert:

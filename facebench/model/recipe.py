@@ -5,6 +5,9 @@ from math import prod
 from typing import Any, NamedTuple
 
 from facebench.model.steps import Step, Steps, plain_steps
+from facebench.model.tracks import Pool
+
+TUNING_FOLDS = 5
 
 Rounds = tuple[Steps, ...]  # the steps of each round of augmentation
 
@@ -34,17 +37,42 @@ class Recipe(NamedTuple):
         return {"augment": augment, "steps": plain_steps(self.operations + self.learners)}
 
 
+Tuned = tuple[tuple[str, str], ...]  # a label for each value that tuning chooses
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Plan:
+    """What a whole model has, whether it has one expert or several."""
+
+    # The alternatives that tuning chooses from. With only one, there is nothing to tune.
+    restore: tuple[tuple[Tuned, Steps], ...] = (((), ()),)
+    pool: Pool = "mean"
+
+    @property
+    def restoring_steps(self) -> set[Step]:
+        return {step for _, steps in self.restore for step in steps}
+
+    @property
+    def selects(self) -> list[str]:
+        """The names of the values that fitting chooses: by tuning, or within a classifier."""
+        return list(dict.fromkeys(name for labels, _ in self.restore for name, _ in labels))
+
+    def plain(self) -> dict[str, Any]:
+        options = [plain_steps(steps) for _, steps in self.restore]
+        return {"restore": {"tune": options} if options[1:] else options[0], "pool": self.pool}
+
+
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(_Plan):
     """The recipes that tuning chooses from. With only one, there is nothing to tune."""
 
     recipes: tuple[Recipe, ...]
-    labels: tuple[tuple[tuple[str, str], ...], ...]  # for each recipe, its tuned values
+    labels: tuple[Tuned, ...]  # of each recipe
     folds: int
 
     @property
     def steps(self) -> set[Step]:
-        return {
+        return self.restoring_steps | {
             step
             for recipe in self.recipes
             for steps in (*recipe.augment, recipe.operations, recipe.learners)
@@ -53,18 +81,17 @@ class Candidates:
 
     @property
     def selects(self) -> list[str]:
-        """The names of the values that fitting chooses: by tuning, or within the classifier."""
         tuned = [name for labels in self.labels for name, _ in labels]
         own = [name for recipe in self.recipes for name in selects(recipe.classifier)]
-        return list(dict.fromkeys(tuned + own))
+        return list(dict.fromkeys(super().selects + tuned + own))
 
     def plain(self) -> dict[str, Any]:
         recipes = [recipe.plain() for recipe in self.recipes]
-        return recipes[0] if len(recipes) == 1 else {"tune": recipes}
+        return super().plain() | (recipes[0] if len(recipes) == 1 else {"tune": recipes})
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Ensemble(_Plan):
     """Several experts, and the states of an image in which their weights are rehearsed."""
 
     experts: tuple[tuple[str, Candidates], ...]
@@ -77,17 +104,20 @@ class Ensemble:
 
     @property
     def steps(self) -> set[Step]:
-        return set().union(*self.states, *(expert.steps for _, expert in self.experts))
+        return self.restoring_steps.union(
+            *self.states, *(expert.steps for _, expert in self.experts)
+        )
 
     @property
     def selects(self) -> list[str]:
-        return [f"{name}.{each}" for name, expert in self.experts for each in expert.selects]
+        own = [f"{name}.{each}" for name, expert in self.experts for each in expert.selects]
+        return super().selects + own
 
     def plain(self) -> dict[str, Any]:
         experts = {name: expert.plain() for name, expert in self.experts}
         states = [plain_steps(steps) for steps in self.states]
         emphasis = dict(zip(experts, self.emphasis, strict=True))
-        return {"experts": experts, "rehearse": states, "emphasis": emphasis}
+        return super().plain() | {"experts": experts, "rehearse": states, "emphasis": emphasis}
 
 
 def selects(classifier: Step) -> tuple[str, ...]:

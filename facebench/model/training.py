@@ -21,10 +21,10 @@ from facebench.model.leaving_out import LeftOut
 from facebench.model.likeness import Likeness
 from facebench.model.matching import Matcher, cosine_step
 from facebench.model.model import Model, SeenImages
-from facebench.model.recipe import Candidates, Ensemble, Recipe
+from facebench.model.recipe import TUNING_FOLDS, Candidates, Ensemble, Recipe
 from facebench.model.rehearsal import fusion_of, rehearsal_folds
 from facebench.model.steps import Step
-from facebench.model.thresholds import Thresholds, thresholds_of
+from facebench.model.thresholds import thresholds_of
 from facebench.protocols.folds import Fold, inner_folds
 
 Stage = TypeVar("Stage")
@@ -40,28 +40,32 @@ class Trainer:
         intake: Intake,
         recipes: Sequence[Recipe],
         left_out: LeftOut | None = None,
+        tuned: dict[str, Any] | None = None,
     ) -> None:
         self.images = images  # the whole data set, as training sees it
         self.fold, self.intake = fold, intake
         self.recipes = recipes  # all that may be asked for, to see which fit serves the most
+        self.tuned = tuned or {}  # what was chosen for the images that it is given
         self._left_out = left_out  # the work shared with other folds, if any
         self._stages: list[tuple[Hashable, Any]] = []
         self._depth = 0
-        self._chosen: dict[Candidates, int] = {}
-        # Ensembles may have experts in common, and one meets many test conditions.
-        self._ensembles: dict[Ensemble, Model] = {}
-        self._experts: dict[tuple[Recipe, bytes], Expert] = {}
-        # Classifiers of the same features share their thresholds.
-        self._thresholds: dict[Hashable, Thresholds] = {}
+        # Models have experts in common, and classifiers of the same features their thresholds.
+        self._done: dict[Hashable, Any] = {}
 
-    def fit(self, model: Candidates | Ensemble) -> Model:
-        if isinstance(model, Ensemble):
-            if model not in self._ensembles:
-                self._ensembles[model] = self._fit_ensemble(model)
-            return self._ensembles[model]
-        recipe, tuned = self._choice(model)
-        expert = self._fit_recipe(recipe)
-        return Model(self.intake, (expert,), self._seen, tuned | expert.matcher.selected)
+    def fit(self, planned: Candidates | Ensemble) -> Model:
+        if isinstance(planned, Ensemble):
+            model = self._fit_ensemble(planned)
+        else:
+            recipe, tuned = self._choice(planned)
+            expert = self._fit_recipe(recipe)
+            model = Model(self.intake, (expert,), self._seen, tuned | expert.matcher.selected)
+        return replace(model, selected=self.tuned | model.selected, pool=planned.pool)
+
+    def held_out_errors(self, planned: Candidates | Ensemble) -> int:
+        """Those that the model makes on training images, when it is fitted without them."""
+        count = planned.folds if isinstance(planned, Candidates) else TUNING_FOLDS
+        folds = self._tuning_folds(count)
+        return sum(self._errors(self._of(f, planned.recipes).fit(planned), f) for f in folds)
 
     def with_thresholds(self, planned: Candidates | Ensemble, model: Model) -> Model:
         """The `model` that `fit` made of `planned`, able to turn strangers away."""
@@ -78,11 +82,12 @@ class Trainer:
         def refit(fold: Fold) -> list[Expert]:
             return [self._refitted(recipe, fold) for recipe in recipes]
 
-        key = planned if isinstance(planned, Ensemble) else recipes[0]
-        if key not in self._thresholds:
-            likeness = Likeness(model.experts, model.fusion)
-            self._thresholds[key] = thresholds_of(likeness, self.images, self.fold, refit)
-        return replace(model, thresholds=self._thresholds[key])
+        key = "thresholds", planned if isinstance(planned, Ensemble) else recipes[0]
+        likeness = Likeness(model.experts, model.fusion)
+        thresholds = self._once(
+            key, partial(thresholds_of, likeness, self.images, self.fold, refit)
+        )
+        return replace(model, thresholds=thresholds)
 
     @property
     def fitted_images(self) -> tuple[ImageSet, ImageSet]:
@@ -91,9 +96,7 @@ class Trainer:
 
     def _choice(self, candidates: Candidates) -> tuple[Recipe, dict[str, Any]]:
         """The recipe to fit, and its tuned values."""
-        if candidates not in self._chosen:
-            self._chosen[candidates] = self._tuned(candidates) if candidates.recipes[1:] else 0
-        index = self._chosen[candidates]
+        index = self._once(candidates, partial(self._tuned, candidates))
         return candidates.recipes[index], dict(candidates.labels[index])
 
     def _fit_ensemble(self, ensemble: Ensemble) -> Model:
@@ -118,14 +121,12 @@ class Trainer:
 
     def _expert(self, name: str, recipe: Recipe, fold: Fold) -> Expert:
         key = recipe, np.r_[fold.train, -1, fold.gallery].tobytes()
-        if key not in self._experts:
-            trainer = self if fold is self.fold else self._of(fold, self.recipes)
-            try:
-                self._experts[key] = trainer._fit_recipe(recipe)
-            except FacebenchError as error:
-                part = "" if trainer is self else f", rehearsing on {len(fold.train)} images"
-                raise FacebenchError(f"the expert '{name}'{part}: {error}") from None
-        return replace(self._experts[key], name=name)
+        trainer = self if fold is self.fold else self._of(fold, self.recipes)
+        try:
+            return replace(self._once(key, partial(trainer._fit_recipe, recipe)), name=name)
+        except FacebenchError as error:
+            part = "" if trainer is self else f", rehearsing on {len(fold.train)} images"
+            raise FacebenchError(f"the expert '{name}'{part}: {error}") from None
 
     def _refitted(self, recipe: Recipe, fold: Fold) -> Expert:
         """If a smaller fold lacks the components that a projection wants, it gives all it has."""
@@ -153,6 +154,11 @@ class Trainer:
         step = recipe.classifier
         matcher = self._shared(step, partial(Matcher.of, step, embedding, gallery))
         return Expert("", recipe.augment, embedding, matcher)
+
+    def _once(self, key: Hashable, make: Callable[[], Stage]) -> Stage:
+        if key not in self._done:
+            self._done[key] = make()
+        return self._done[key]
 
     def _shared(self, key: Hashable, make: Callable[[], Stage]) -> Stage:
         """The next stage: the last recipe's, if it has been the same so far."""
@@ -186,28 +192,32 @@ class Trainer:
     def _tuned(self, candidates: Candidates) -> int:
         """The candidate with the fewest errors on held-out training images; the first, in a tie."""
         recipes = candidates.recipes
-        errors, failures, tested = np.zeros(len(recipes)), {}, 0
-        for fold in inner_folds(self.images.faces, self.fold, candidates.folds):
+        if len(recipes) == 1:
+            return 0
+        errors, failures = np.zeros(len(recipes)), dict[int, ValueError]()
+        for fold in self._tuning_folds(candidates.folds):
             inner = self._of(fold, recipes)
-            held_out = self.images.at(fold.probes)
-            tested += len(fold.probes)
-            for index in sorted(range(len(recipes)), key=recipes.__getitem__):
-                if index in failures or not len(fold.probes):
-                    continue
+            for index in sorted(set(range(len(recipes))) - set(failures), key=recipes.__getitem__):
                 try:
                     expert = inner._fit_recipe(recipes[index])
-                    model = Model(self.intake, (expert,), self._seen)
-                    if fold.pairs:
-                        errors[index] += fewest_errors(model, self.images, fold.pairs.held_out)
-                    else:
-                        errors[index] += np.sum(model.predict(held_out) != held_out.labels)
+                    errors[index] += self._errors(Model(self.intake, (expert,), self._seen), fold)
                 except ValueError as error:  # Such as more components than a fold has.
                     errors[index], failures[index] = inf, error
-        if not tested:
-            raise FacebenchError("tuning needs at least 2 different training images of a person")
         if len(failures) == len(recipes):
             raise FacebenchError(f"no candidate fits a fold of the training images: {failures[0]}")
         return int(errors.argmin())
+
+    def _tuning_folds(self, count: int) -> list[Fold]:
+        folds = [f for f in inner_folds(self.images.faces, self.fold, count) if len(f.probes)]
+        if not folds:
+            raise FacebenchError("tuning needs at least 2 different training images of a person")
+        return folds
+
+    def _errors(self, model: Model, fold: Fold) -> int:
+        if fold.pairs:
+            return fewest_errors(model, self.images, fold.pairs.held_out)
+        held_out = self.images.at(fold.probes)
+        return int(np.sum(model.predict(held_out) != held_out.labels))
 
 
 def family_of(step: Step) -> str | None:

@@ -40,6 +40,17 @@ class Fold(NamedTuple):
         gallery = train if self.gallery is self.train else gallery
         return self._replace(train=train, gallery=gallery, validation=validation)
 
+    def with_faces(self, has_face: np.ndarray) -> Self:
+        """With nothing fitted to the images in which no face is found."""
+        return self.keeping(has_face)._replace(unenrolled=self.gallery[~has_face[self.gallery]])
+
+    def with_unenrolled(self) -> Self:
+        """With those back in the gallery, since their faces are searched for again."""
+        gallery = np.union1d(self.gallery, self.unenrolled)
+        return self._replace(
+            train=gallery if self.gallery is self.train else self.train, gallery=gallery
+        )
+
 
 def without_copies(faces: Faces, fold: Fold) -> Fold:
     """Leave out probes that copy an image which the model saw: recognising them proves nothing."""

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from facebench.data.criteria import Criterion, check_values, columns_of, holds
 from facebench.data.faces import Faces, Listing
-from facebench.errors import FacebenchError, first_few
+from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.parameters import Count, Whole
 from facebench.protocols.folds import Fold, evenly_mixed, places, without_copies
 from facebench.randomness import Draw
@@ -31,6 +31,7 @@ class Split:
     unknown: Whole = 0
     duplicates: Literal["drop", "keep"] = "drop"
     threshold: bool | None = None  # whether to set one for strangers; by default, where it matters
+    tracks: str | None = None  # A person's images that share this column's value are one track.
 
     is_stated: ClassVar[bool] = False  # whether the data, or a list beside it, gives the roles
     compares_pairs: ClassVar[bool] = False
@@ -45,12 +46,11 @@ class Split:
         return self.may_have_strangers if self.threshold is None else self.threshold
 
     def sets_threshold(self, images: Listing, fold: Fold) -> bool:
-        """It may take further fits, so by default a plain closed set goes without."""
+        """It takes further fits, so by default a closed set goes without."""
         if not self.may_set_threshold or fold.pairs:
             return False
         has_strangers = not np.isin(images.person[fold.probes], images.person[fold.gallery]).all()
-        has_more_roles = len(fold.validation) > 0 or not np.array_equal(fold.gallery, fold.train)
-        return self.threshold or has_strangers or has_more_roles
+        return bool(self.threshold or has_strangers)
 
     def uses(self, images: Listing, people: int | None) -> np.ndarray:
         """Which images to load. A split that they cannot give is refused before any is read."""
@@ -66,12 +66,26 @@ class Split:
             raise FacebenchError(
                 f"split.unknown is {self.unknown}, which leaves fewer than 2 of the {people} people"
             )
-        counts, needs = np.bincount(images.person)[:people], self._needs()
+        counts, needs = np.bincount(images.person[self._dealt(images, people)]), self._needs()
         if short := [f"'{images.people[i]}' has {n}" for i, n in enumerate(counts) if n < needs]:
+            way_out = "data.exclude" if self.tracks else f"data.min_images: {needs}"
             raise FacebenchError(
-                f"the split needs at least {needs} images of each person, but {first_few(short)}; "
-                f"leave them out with data.min_images: {needs}"
+                f"the split needs at least {needs} {'tracks' if self.tracks else 'images'} of each "
+                f"person, but {first_few(short)}; leave them out with {way_out}"
             )
+
+    def track_of(self, images: Listing) -> np.ndarray:
+        """For each image, the position of the first in its track. One with no value is alone."""
+        positions = np.arange(len(images))
+        if self.tracks is None:
+            return positions
+        if self.tracks not in images.metadata:
+            hint = suggestion(self.tracks, images.metadata)
+            raise FacebenchError(f"tracks: the images have no '{self.tracks}'; {hint}")
+        values = images.metadata[self.tracks]
+        keys = np.c_[images.person, np.unique(values, return_inverse=True)[1]]
+        _, first, track = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return np.where(values == "", positions, first[track])
 
     def fold_count(self, images: Listing, people: int | None) -> int:
         return 1
@@ -85,13 +99,24 @@ class Split:
     ) -> Iterator[Fold]:
         """The folds of one repeat, or `only` some of them. No image is a probe twice."""
         self.check(faces, people)
-        for number, fold in enumerate(self._folds(faces, among_first(faces, people), draw)):
+        for number, fold in enumerate(self._folds(faces, self._dealt(faces, people), draw)):
             if only is not None and number not in only:
                 continue
-            fold = self._without_strangers(faces, fold, draw)
-            unenrolled = fold.gallery[faces.faceless[fold.gallery]]
-            fold = fold.keeping(~faces.faceless)._replace(unenrolled=unenrolled)
+            fold = self._without_strangers(faces, self._with_whole_tracks(faces, fold), draw)
+            fold = fold.with_faces(~faces.faceless)
             yield fold if self.duplicates == "keep" else without_copies(faces, fold)
+
+    def _dealt(self, images: Listing, people: int | None) -> np.ndarray:
+        """The images that get roles. A track's first stands for it, unless roles are stated."""
+        chosen = among_first(images, people)
+        return chosen if self.is_stated else chosen[self.track_of(images)[chosen] == chosen]
+
+    def _with_whole_tracks(self, images: Listing, fold: Fold) -> Fold:
+        if self.tracks is None or self.is_stated:
+            return fold
+        track = self.track_of(images)
+        train, gallery, probes = (np.flatnonzero(np.isin(track, each)) for each in fold[:3])
+        return Fold(train, train if fold.gallery is fold.train else gallery, probes, {})
 
     def _needs(self) -> int:
         """How many images each person must have."""
@@ -116,7 +141,7 @@ class _WithinPeople(Split):
     """Everyone both trains and is tested, and the training images are the gallery."""
 
     def fold_count(self, images: Listing, people: int | None) -> int:
-        person = images.person[among_first(images, people)]
+        person = images.person[self._dealt(images, people)]
         return int(self._tested_in(person, Draw(0, 0)).max()) + 1
 
     def _needs(self) -> int:
@@ -200,6 +225,7 @@ class _Stated(Split):
         super().check(images, people)
         fold = self._fold(images, among_first(images, people))
         self._check_apart(images, fold)
+        self._check_tracks_apart(images, fold)
         # Who is unknown does not depend on the draw here.
         fold = self._without_strangers(images, fold, Draw(0, 0))
         for role, members in (("training", fold.train), ("gallery", fold.gallery)):
@@ -220,6 +246,15 @@ class _Stated(Split):
     def _roles(self, images: Listing) -> dict[str, np.ndarray]:
         """A mask for each of 'train', 'gallery', 'val' and 'test' that is stated."""
         raise NotImplementedError
+
+    def _check_tracks_apart(self, images: Listing, fold: Fold) -> None:
+        track, fitted = self.track_of(images), np.r_[fold.train, fold.gallery, fold.validation]
+        if self.tracks and len(both := fold.probes[np.isin(track[fold.probes], track[fitted])]):
+            raise FacebenchError(
+                f"{images.names[both[0]]} is tested, but its track, {self.tracks} "
+                f"'{images.metadata[self.tracks][both[0]]}', is also trained on or enrolled; "
+                "give all of a track's images one role"
+            )
 
     def _check_apart(self, images: Listing, fold: Fold) -> None:
         roles = {"train": fold.train, "gallery": fold.gallery, "val": fold.validation}
@@ -312,7 +347,7 @@ class Disjoint(Split):
                 f"split.train_people is {self.train_people}, but of the {len(counts)} people "
                 f"none or at least 2 must train, and at least {2 + self.unknown} must be left"
             )
-        (fold,) = self._folds(images, among_first(images, people), Draw(0, 0))
+        (fold,) = self._folds(images, self._dealt(images, people), Draw(0, 0))
         if not len(fold.probes):
             raise FacebenchError(
                 f"split.gallery is {self.gallery}, which leaves nothing to test: "
@@ -365,7 +400,7 @@ class Everything(Split):
             chosen[sides[chosen] == side] for side in ("train", "gallery", "val")
         )
         train, gallery = (train if len(train) else gallery), (gallery if len(gallery) else train)
-        yield Fold(train, gallery, chosen, {}, validation).keeping(~faces.faceless)
+        yield Fold(train, gallery, chosen, {}, validation).with_faces(~faces.faceless)
 
 
 def _taking_part(images: Listing, people: int | None) -> int:

@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from facebench.digests import source_digest, versions
 from facebench.errors import FacebenchError, described
+from facebench.model.image_memory import ImageMemory
 from facebench.runner.executors import ONE_THREAD, Reply, packed, score_packed
 from facebench.runner.jobs import Job
-from facebench.runner.score import Result, Workspace
+from facebench.runner.score import Result
 from facebench.study.trials import Dataset
 
 log = logging.getLogger("facebench")
@@ -90,7 +91,7 @@ class _RemoteData:
     """A data set on a worker, with what has been made from it there. Both go when the run ends."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.workspace = dataset, Workspace()
+        self.dataset, self.memory = dataset, ImageMemory()
 
     def __reduce__(self) -> tuple[type, tuple[Dataset]]:
         return _RemoteData, (self.dataset,)
@@ -103,7 +104,7 @@ def _unpacked(payload: bytes) -> _RemoteData:
 def _score(payload: bytes, data: _RemoteData, code: dict[str, str]) -> Reply:
     _check_code(code)
     _use_one_thread()
-    return score_packed(payload, data.dataset, data.workspace)
+    return score_packed(payload, data.dataset, data.memory)
 
 
 @cache

@@ -62,9 +62,11 @@ def _keys(study: Study[Trial]) -> list[str]:
     names = [each.name for each in fields(Trial) if each.name not in ("labels", "data", "repeats")]
     of_setting = cache(digest)
     of_faces = cache(lambda faces: digest(faces.checksum, faces.names))
+    of_photographs = cache(lambda faces: digest(faces.photographs))
     return [
         digest(
             of_faces(study.datasets.sample(trial)),
+            trial.needs_photographs and of_photographs(study.datasets.sample(trial)),
             trial.data.people,
             [of_setting(getattr(trial, name)) for name in names],
         )

@@ -23,8 +23,9 @@ from threadpoolctl import threadpool_limits
 from facebench.cache import caching, is_caching
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
+from facebench.model.image_memory import ImageMemory
 from facebench.runner.jobs import Job
-from facebench.runner.score import Result, Workspace, score
+from facebench.runner.score import Result, score
 from facebench.study.trials import Dataset
 
 log = logging.getLogger("facebench")
@@ -150,7 +151,7 @@ class Reply(NamedTuple):
         return self.results
 
 
-def score_packed(payload: bytes, dataset: Dataset, workspace: Workspace) -> Reply:
+def score_packed(payload: bytes, dataset: Dataset, memory: ImageMemory) -> Reply:
     job, may_cache = cloudpickle.loads(payload)
     messages, thread = [], threading.get_ident()
 
@@ -161,7 +162,7 @@ def score_packed(payload: bytes, dataset: Dataset, workspace: Workspace) -> Repl
 
     log.setLevel(logging.INFO)
     with caching(may_cache), filtering_log(divert):
-        return Reply(score(job, dataset, workspace), messages)
+        return Reply(score(job, dataset, memory), messages)
 
 
 @contextmanager
@@ -175,7 +176,7 @@ def filtering_log(may_pass: Callable[[logging.LogRecord], bool]) -> Iterator[Non
 
 class _ThisProcess:
     def __init__(self) -> None:
-        self._workspace = Workspace()
+        self._memory = ImageMemory()
         self._limited_for: Dataset | None = None
         self._limit = ExitStack()
 
@@ -188,7 +189,7 @@ class _ThisProcess:
             self._limit.enter_context(threads_for(dataset))
             self._limited_for = dataset
         done: Future = Future()
-        done.set_result(score(job, dataset, self._workspace))
+        done.set_result(score(job, dataset, self._memory))
         return done
 
     def finish(self, worker: int, done: Future) -> list[Result]:
@@ -263,7 +264,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 # What a worker process keeps from job to job.
 _datasets: dict[int, Dataset] = {}
-_workspace = Workspace()
+_memory = ImageMemory()
 
 
 def _become_worker(parent: int, datasets: list[tuple[int, Dataset]]) -> None:
@@ -283,4 +284,4 @@ def _end_with(parent: int) -> None:
 
 def _score_in_worker(payload: bytes, key: int, new: list[tuple[int, Dataset]]) -> Reply:
     _datasets.update(new)
-    return score_packed(payload, _datasets[key], _workspace)
+    return score_packed(payload, _datasets[key], _memory)

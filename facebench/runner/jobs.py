@@ -112,7 +112,10 @@ def _grouped(tasks: Iterable[Task], key: Callable[[Trial], Hashable]) -> list[li
 
 
 def training_images(trial: Trial) -> Hashable:
-    return trial.data, trial.split, trial.seed, trial.repeats, trial.degrade._replace(test=())
+    # Each model makes its own choice among several ways to restore.
+    restore = trial.model if trial.model.restore[1:] else trial.model.restore
+    degrade = trial.degrade._replace(test=())
+    return trial.data, trial.split, trial.seed, trial.repeats, degrade, restore
 
 
 def _training_rows(trial: Trial) -> Hashable:

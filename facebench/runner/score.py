@@ -1,12 +1,13 @@
 """Doing a job: fitting its models to each fold, and scoring their probes. It runs anywhere."""
 
-import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from facebench.errors import METHOD_ERRORS, described
+import numpy as np
+
+from facebench.errors import METHOD_ERRORS, FacebenchError, described
 from facebench.model.bystanders import without_bystanders
 from facebench.model.comparing import learns
 from facebench.model.expert import check_network
@@ -15,7 +16,8 @@ from facebench.model.image_sets import ImageSet
 from facebench.model.intake import Intake
 from facebench.model.leaving_out import LeftOut
 from facebench.model.model import Model
-from facebench.model.recipe import Recipe
+from facebench.model.recipe import Recipe, Tuned
+from facebench.model.steps import Steps
 from facebench.model.training import Trainer
 from facebench.protocols.folds import Fold
 from facebench.randomness import Draw
@@ -27,22 +29,6 @@ from facebench.running.pair_evaluation import outcome_of_pairs
 from facebench.study.trials import Condition, Dataset, DegradeStages, Trial, faces_of
 
 Result = Outcome | str  # of a task, or why it failed
-Value = TypeVar("Value")
-
-
-class Workspace(threading.local):
-    """What one thread remembers from job to job of a run."""
-
-    def __init__(self) -> None:
-        self.images = ImageMemory()
-        self._latest: dict[str, tuple[Hashable, Any]] = {}
-
-    def latest(self, name: str, key: Hashable, make: Callable[[], Value]) -> Value:
-        """What `make` gives, kept under `name` until that is asked for with another key."""
-        if name not in self._latest or self._latest[name][0] != key:
-            self._latest.pop(name, None)  # First, so that the two are never in memory together.
-            self._latest[name] = key, make()
-        return self._latest[name][1]
 
 
 def images_of(
@@ -59,23 +45,43 @@ def trainer_of(
     """With `may_derive`, a leave-one-out model scores as usual, but may lack pixel components."""
     images, fold = without_bystanders(images, fold)
     degraded = images.then(trial.degrade.of_training(images.faces))
-    intake = Intake.of(degraded.at(fold.gallery), trial.degrade.scaled("all", images.faces))
-    left_out = LeftOut.of(degraded, fold, recipes) if may_derive else None
-    return Trainer(degraded, fold, intake, recipes, left_out)
+    common = trial.degrade.scaled("all", images.faces)
+
+    def restoring(tuned: Tuned, restore: Steps) -> Trainer:
+        restored = degraded.restored(restore)
+        own = _where_faces_are_found(restored, fold) if restored.is_searched_anew else fold
+        intake = Intake.of(restored.at(own.gallery), common, restore)
+        left_out = LeftOut.of(restored, own, recipes) if may_derive else None
+        return Trainer(restored, own, intake, recipes, left_out, dict(tuned))
+
+    trainers = [restoring(*option) for option in trial.model.restore]
+    if len(trainers) == 1:
+        return trainers[0]
+    return min(trainers, key=lambda trainer: trainer.held_out_errors(trial.model))
 
 
-def score(job: Job, dataset: Dataset, workspace: Workspace) -> list[Result]:
+def _where_faces_are_found(images: ImageSet, fold: Fold) -> Fold:
+    fold = fold.with_unenrolled()
+    fitted = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
+    has_face = np.ones(len(images.faces), bool)
+    has_face[fitted] = ~images.at(fitted).faceless
+    if not has_face[fold.gallery].any():
+        raise FacebenchError("no face is found in any of the degraded training images")
+    return fold.with_faces(has_face)
+
+
+def score(job: Job, dataset: Dataset, memory: ImageMemory) -> list[Result]:
     """A result for each of the job's tasks."""
     if not any(recipe.augment for recipe in job.recipes):
-        workspace.images.forget_copies()
+        memory.forget_copies()
     shared = job.tasks[0].trial
-    images = images_of(shared, dataset, job.repeat, workspace.images)
+    images = images_of(shared, dataset, job.repeat, memory)
     folds = shared.split.divide(images.faces, shared.data.people, images.draw, job.folds)
     folds_of_each_fit = [list(folds)] if job.fits_once else ([fold] for fold in folds)
     outcomes: list[list[Outcome]] = [[] for _ in job.tasks]
     failures: dict[int, str] = {}
     for number, served in enumerate(folds_of_each_fit, job.folds.start):
-        scorer = _FoldScorer(job, workspace, images, number, served)
+        scorer = _FoldScorer(job, memory, images, number, served)
         # Tasks under one condition get the same probes, and so share their features.
         probes_under = cache(scorer.probes)
         for index, task in enumerate(job.tasks):
@@ -91,23 +97,27 @@ class _Fit(NamedTuple):
     model: Model
     train: ImageSet
     gallery: ImageSet
+    unenrolled: list[str]  # the people of gallery images in which no face is found
 
 
 @dataclass
 class _FoldScorer:
     job: Job
-    workspace: Workspace
+    memory: ImageMemory
     images: ImageSet
     number: int  # of the fold
     folds: list[Fold]  # The first is fitted. There are more only if the job fits once.
 
     def probes(self, degrade: DegradeStages) -> ImageSet:
-        return self.images.at(self.folds[0].probes).then(degrade.of_testing(self.images.faces))
+        condition = replace(self.job.tasks[0].trial, degrade=degrade)
+        return condition.probes(self.images, self.folds[0].probes)
 
     def outcome(self, task: Task, probes: ImageSet) -> Outcome:
         trial = task.trial
-        model, train, gallery = self._remembered_fit(trial)
+        model, train, gallery, unenrolled = self._remembered_fit(trial)
         outcome = self._tested(trial, model, probes)
+        if unenrolled and not outcome.is_pairs:
+            outcome = outcome.with_people(unenrolled)
         if self._is_first:
             exhibits = exhibits_of(model, gallery, probes, task.shows_vectors)
             outcome = replace(outcome, exhibits=exhibits)
@@ -126,10 +136,10 @@ class _FoldScorer:
         may_derive = not self._is_first and not trial.angle_to
         fold = (job.training_set, job.repeat, self.number, may_derive)
         owner = fold if job.keeps_models else (fold, trial.model)
-        fits: dict[Hashable, _Fit] = self.workspace.latest("fits", owner, dict)
+        fits: dict[Hashable, _Fit] = self.memory.latest("fits", owner, dict)
         if trial.model not in fits:
             make = partial(trainer_of, trial, self.images, self.folds[0], job.recipes, may_derive)
-            trainer = self.workspace.latest("trainer", (fold, *job.recipes), make)
+            trainer = self.memory.latest("trainer", (fold, *job.recipes), make)
             fits[trial.model] = self._fit(trial, trainer)
         return fits[trial.model]
 
@@ -141,7 +151,7 @@ class _FoldScorer:
                 check_network(expert, trainer.images.at(trainer.fold.gallery))
         if trial.split.sets_threshold(self.images.faces, self.folds[0]):
             model = trainer.with_thresholds(trial.model, model)
-        return _Fit(model, train, gallery)
+        return _Fit(model, train, gallery, train.faces.labels[trainer.fold.unenrolled].tolist())
 
     def _tested(self, trial: Trial, model: Model, probes: ImageSet) -> Outcome:
         faces, fold = self.images.faces, self.folds[0]
@@ -149,6 +159,4 @@ class _FoldScorer:
             has_learnt = learns(trial.model)
             return outcome_of_pairs(model, self.images, trial.degrade, self.folds, has_learnt)
         twins = {probe: faces.names[twin] for probe, twin in fold.copies.items()}
-        outcome = outcome_of(model, probes, twins)
-        unenrolled = faces.labels[fold.unenrolled].tolist()
-        return outcome.with_people(unenrolled) if unenrolled else outcome
+        return outcome_of(model, probes, twins)

@@ -1,7 +1,5 @@
 # forward
 from facebench.runner.score import Result as Result
-from facebench.runner.score import Value as Value
-from facebench.runner.score import Workspace as Workspace
 from facebench.runner.score import images_of as images_of
 from facebench.runner.score import score as score
 from facebench.runner.score import trainer_of as trainer_of

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from facebench import catalog
 from facebench.data.duplicates import DIGEST_BYTES
 from facebench.data.faces import Faces, Listing
 from facebench.data.inventory import Inventory as Found
-from facebench.data.levels import Scale
+from facebench.data.preparation import EYE_SPAN, Picture
 from facebench.data.sources import Gaussians
 from facebench.digests import digest
-from facebench.model.image_sets import Chain, chain
+from facebench.imaging.camera import Camera
+from facebench.model.image_sets import Chain, ImageSet, chain
+from facebench.model.intake import Intake
+from facebench.model.photographs import ALIGN
 from facebench.model.recipe import Candidates, Ensemble
 from facebench.model.steps import Step, Steps, plain_steps
 from facebench.protocols.splits import Split
@@ -25,6 +28,7 @@ from facebench.study.questions import Labels
 
 log = logging.getLogger("facebench")
 Dataset = Faces | Gaussians
+Stage = Literal["crop", "photograph"]  # what is degraded, if faces are searched for
 
 
 class Data(NamedTuple):
@@ -37,6 +41,7 @@ class DegradeStages(NamedTuple):
     train: Steps = ()  # for the gallery too
     test: Steps = ()
     at_size: tuple[int, int] | None = None  # the size of image that its lengths are meant for
+    stage: Stage = "crop"
 
     @property
     def steps(self) -> Steps:
@@ -49,21 +54,37 @@ class DegradeStages(NamedTuple):
         return sqrt(np.prod(faces.images.shape[1:3]) / np.prod(self.at_size))
 
     def of_training(self, faces: Faces) -> Chain:
-        return self._chain("all", faces) + self._chain("train", faces)
+        return self._chain("train", faces)
 
     def of_testing(self, faces: Faces) -> Chain:
-        return self._chain("all", faces) + self._chain("test", faces)
+        return self._chain("test", faces)
 
     def plain(self) -> dict[str, Any]:
         stages = {name: plain_steps(getattr(self, name)) for name in ("all", "train", "test")}
-        return stages | {"at_size": self.at_size}
+        return stages | {"at_size": self.at_size, "stage": self.stage}
 
     def scaled(self, stage: str, faces: Faces) -> Steps:
         factor = self.scale(faces)
-        return tuple(step.at_scale(factor) for step in getattr(self, stage))
+        steps = tuple(step.at_scale(factor) for step in getattr(self, stage))
+        degrades_crops = faces.preparation.align and not self._degrades_photographs(faces)
+        return tuple(map(_for_crops, steps)) if degrades_crops else steps
 
-    def _chain(self, stage: str, faces: Faces) -> Chain:
-        return chain(stage, self.scaled(stage, faces))
+    def _degrades_photographs(self, faces: Faces) -> bool:
+        return self.stage == "photograph" and faces.photographs is not None
+
+    def _chain(self, side: str, faces: Faces) -> Chain:
+        steps = chain("all", self.scaled("all", faces)) + chain(side, self.scaled(side, faces))
+        if not (steps and self._degrades_photographs(faces)):
+            return steps
+        search = Step(ALIGN, {"same_face": side == "train", "scales": self.at_size is not None})
+        return steps + chain("align", (search,))
+
+
+def _for_crops(step: Step) -> Step:
+    """A camera need not be told where the eyes of an aligned face are."""
+    if step.kind.maker is not Camera or step.parameters["eye_span"]:
+        return step
+    return Step(step.kind, step.parameters | {"eye_span": EYE_SPAN})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +110,16 @@ class Condition:
         }
 
     @property
+    def needs_photographs(self) -> bool:
+        """Whether something is done to them before faces are searched for."""
+        return self.degrade.stage == "photograph"
+
+    def probes(self, images: ImageSet, positions: np.ndarray) -> ImageSet:
+        """These of the images, degraded as test images are, and in their tracks."""
+        degraded = images.at(positions).then(self.degrade.of_testing(images.faces))
+        return degraded.in_tracks(self.split.track_of(images.faces))
+
+    @property
     def is_drawn(self) -> bool:
         """Whether each repeat draws new data."""
         return isinstance(self.data.source, Gaussians)
@@ -98,6 +129,10 @@ class Condition:
 class Trial(Condition):
     model: Candidates | Ensemble
     angle_to: Step | None = None  # a projection to fit beside the model's, and compare it with
+
+    @property
+    def needs_photographs(self) -> bool:
+        return super().needs_photographs or bool(self.model.restoring_steps)
 
     @property
     def steps(self) -> set[Step]:
@@ -118,8 +153,8 @@ def _plain_section(section: Any) -> dict[str, Any]:
 class Datasets:
     """Loads only the images that a split uses, and each such choice of them once."""
 
-    def __init__(self, model_scale: Scale | None = None) -> None:
-        self.model_scale = model_scale  # of the training images, when a model is tested
+    def __init__(self, model: Intake | None = None) -> None:
+        self.model = model  # what a saved model takes, if the images are for one
         self.loaded: dict[Hashable, Dataset] = {}  # by source and choice of images
         self._found: dict[Hashable, Found] = {}  # by source
         self._of_split: dict[Hashable, Dataset] = {}
@@ -128,7 +163,11 @@ class Datasets:
         key = (condition.data.source, condition.split)
         if key not in self._of_split:
             self._of_split[key] = self._load(*key)
-        return self._of_split[key]
+        dataset = self._of_split[key]
+        is_wanted = condition.needs_photographs or (self.model and self.model.restore)
+        if is_wanted and isinstance(dataset, Faces) and dataset.photographs is None:
+            dataset.photographs = self._photographs(*key)
+        return dataset
 
     def sample(self, condition: Condition) -> Faces:
         """The faces or, for drawn data, one draw: every draw has the same labels and names."""
@@ -139,7 +178,8 @@ class Datasets:
         if isinstance(source, Gaussians):
             return _first_draw(source)
         if source not in self._found:
-            self._found[source] = source.find()._replace(model_scale=self.model_scale)
+            scale = self.model and self.model.preparation.scale
+            self._found[source] = source.find()._replace(model_scale=scale)
         return self._found[source].listing
 
     @property
@@ -165,6 +205,12 @@ class Datasets:
     def unload(self) -> None:
         for held in (self.loaded, self._found, self._of_split):
             held.clear()
+
+    def _photographs(self, source: Any, split: Split) -> list[Picture] | None:
+        if not getattr(source, "align", False):
+            return None
+        used = np.flatnonzero(split.uses(self.listing(source), None))
+        return source.photographs(self._found[source].take(used))
 
     def _load(self, source: Any, split: Split) -> Dataset:
         if isinstance(source, Gaussians):

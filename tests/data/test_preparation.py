@@ -93,7 +93,7 @@ def test_alignment_marks_images_with_no_face_or_several(tree, orl, networks, cap
     faces = Folder(folder, align=True).load()
     assert faces.images.shape == (3, 112, 112)
     assert (faces.faceless.tolist(), faces.crowded.tolist()) == ([0, 1, 0], [0, 0, 1])
-    assert "no face, and are never trained on: 2.png" in caplog.text
+    assert "no face, and are never trained on as they are: 2.png" in caplog.text
     assert np.array_equal(faces.origins[0], orl.origins[0])
     again = InMemory(faces, align=True, size=(56, 56)).load()
     assert again.faceless[1] and again.preparation.align

@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 
 from facebench import (
+    Camera,
     Defocus,
     FacebenchError,
     GaussianNoise,
@@ -134,7 +135,7 @@ def test_random_state_settles_the_draws(operation, images):
 @every_operation
 def test_colour_is_kept_or_turned_grey(operation, images):
     if operation.keeps_color:
-        if not isinstance(operation, GaussianNoise | PhotonCounting | SaltAndPepper):
+        if not isinstance(operation, Camera | GaussianNoise | PhotonCounting | SaltAndPepper):
             expected = rgb(applied(operation, images))
             np.testing.assert_allclose(applied(operation, rgb(images)), expected, atol=1e-9)
         red = rgb(images) * [1, 0.2, 0.2]

@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 
 import facebench as fb
+from facebench.analysis.calibration import Calibration, Tail
 
 PCA_MODEL = {
     "features": {"kind": "eigenfaces", "n_components": 4},
@@ -117,8 +118,9 @@ def test_pairs_give_the_literal_counts(faces, learns):
         scores = -np.linalg.norm(features[PAIRS[:, 0]] - features[PAIRS[:, 1]], axis=1)
         threshold = literal_threshold(scores[others], SAME[others])
         right[fold == FOLD] = ((scores > threshold) == SAME)[fold == FOLD]
-        impostors = np.sort(scores[others & ~SAME])
-        accepted[fold == FOLD] = scores[fold == FOLD] > impostors[-((len(impostors) + 1) // 5)]
+        pairs_of_people = len(np.unique(np.sort(PERSON[PAIRS[others & ~SAME]]), axis=0))
+        tail = Tail.of(scores[others & ~SAME], pairs_of_people)
+        accepted[fold == FOLD] = scores[fold == FOLD] > Calibration.of([tail]).threshold(0.2)
     model = PCA_MODEL if learns else {"classifier": "nearest_mean"}
     (row,) = fb.run(of_pairs(model, measures={"false_accept_rate": 0.2}), data=faces).itertuples()
     assert (row.n_test, row.n_correct) == (len(PAIRS), right.sum())
