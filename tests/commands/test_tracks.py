@@ -65,7 +65,7 @@ def test_quality_discounts_a_frame_that_is_like_nobody(orl):
 
 @pytest.mark.parametrize("split", [{"kind": "random", "train": 2}, {"kind": "k_fold", "folds": 2}])
 def test_a_track_never_lies_on_both_sides(here, clips, split):
-    # Frames of one clip are nearly alike and say nothing of their person, so only a leak names them.
+    # A clip's frames are alike and say nothing of their person, so only a leak can name them.
     generator = np.random.default_rng(0)
     frames = generator.uniform(60, 200, (30, 12, 10)).repeat(2, axis=0)
     faces = fb.Faces(generator.normal(frames, 3), clips.labels, metadata=clips.metadata)
