@@ -2,8 +2,7 @@
 
 import hashlib
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -268,8 +267,12 @@ class Faces(Listing):
 
 def _places(labels: np.ndarray) -> list[str]:
     """Each image's place among its person's images, from 1."""
-    counters: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
-    return [str(next(counters[label])) for label in labels.tolist()]
+    counts: dict[str, int] = {}
+    places = []
+    for label in labels.tolist():
+        counts[label] = place = counts.get(label, 0) + 1
+        places.append(str(place))
+    return places
 
 
 def _texts(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:

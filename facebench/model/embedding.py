@@ -9,6 +9,7 @@ import numpy as np
 from facebench.errors import FacebenchError
 from facebench.imaging.color import grey
 from facebench.methods.moments import Means
+from facebench.methods.nearest import MANY_ROWS
 from facebench.model.estimators import transformed
 from facebench.model.image_sets import ImageSet
 from facebench.model.steps import Step, Steps
@@ -73,6 +74,8 @@ class Operated(_Link):
             return images.features[self]
         if images.augment:
             rows = self._of_all_copies(images)
+        elif not self.operations and _are_many_vectors(images):
+            rows = images.faces.images[images.positions, 0]  # in the precision that they came in
         else:
             pixels = images.pixels(self.operations)
             rows = (grey(pixels) if pixels.ndim == 4 else pixels).reshape(len(pixels), -1)
@@ -131,6 +134,12 @@ class Transformed(_Link):
 
 
 Embedding = Operated | Transformed
+
+
+def _are_many_vectors(images: ImageSet) -> bool:
+    faces = images.faces
+    is_single = faces.is_vectors and faces.images.dtype == np.float32
+    return is_single and len(images.positions) > MANY_ROWS and not images.degradation
 
 
 def _check_room(size: int) -> None:

@@ -77,11 +77,12 @@ class Matcher:
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """A column for each of `people`, with the classifier's own decision highest."""
-        classes = getattr(self.classifier, "classes_", sorted(self.people))
-        place = {label: index for index, label in enumerate(classes)}
-        order = [place[label] for label in self.people]
-        scores = self._own_scores(rows).take(order, axis=1).astype(np.float64, copy=False)
-        if np.isnan(scores).any():
+        scores = self._own_scores(rows)
+        if self.step.kind.maker not in _HOLDING_TEMPLATES:  # Those choose their own precision.
+            scores = scores.astype(np.float64, order="C")
+        if self._order is not None:
+            scores = scores.take(self._order, axis=1)
+        if np.isnan(scores.max(initial=0)):
             raise FacebenchError(f"{self.step.kind.name} gave NaN scores")
         if not hasattr(self.classifier, "class_scores"):
             column = {label: index for index, label in enumerate(self.people)}
@@ -90,6 +91,15 @@ class Matcher:
             best = scores.max(axis=1)[differs]
             scores[differs, decided[differs]] = np.where(best == 0, 1, np.nextafter(best, np.inf))
         return scores
+
+    @cached_property
+    def _order(self) -> np.ndarray | None:
+        """The classifier's column for each of `people`, unless they are in order already."""
+        classes = np.asarray(getattr(self.classifier, "classes_", sorted(self.people))).tolist()
+        if classes == self.people:
+            return None
+        place = {label: index for index, label in enumerate(classes)}
+        return np.array([place[label] for label in self.people])
 
     def _own_scores(self, rows: np.ndarray) -> np.ndarray:
         if not self.is_graded:

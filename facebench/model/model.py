@@ -59,7 +59,8 @@ class Model:
     def scores(self, images: Images) -> np.ndarray:
         """For each image, a row of scores in the order of `people`. Higher is better."""
         rows = [self._scores(batch) for batch in self.batches(images)]
-        scores = np.concatenate(rows) if rows else np.empty((0, len(self.people)))
+        rows = rows or [np.empty((0, len(self.people)))]
+        scores = np.concatenate(rows) if rows[1:] else rows[0]  # A large gallery's are not copied.
         return self.pooled(Matches(scores, scores), _track_of(images)).scores
 
     def predict(self, images: Images) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from facebench.data.copies import copies_among
+from facebench.data.duplicates import widened
 from facebench.data.faces import Faces
 from facebench.data.origins import exact_origins
 from facebench.protocols.folds import Fold
@@ -31,7 +32,8 @@ class SeenImages:
         return self.from_plain(self.plain() | {name: getattr(self, name)[kept] for name in _ARRAYS})
 
     def joined(self, other: Self) -> Self:
-        both = {name: np.r_[getattr(self, name), getattr(other, name)] for name in _ARRAYS}
+        sides = [each.plain() | {"origins": widened(each.origins)} for each in (self, other)]
+        both = {name: np.concatenate([side[name] for side in sides]) for name in _ARRAYS}
         return self.from_plain(self.plain() | both)
 
     def twins(self, faces: Faces, positions: np.ndarray) -> dict[int, str]:

@@ -67,7 +67,8 @@ class Split:
                 f"split.unknown is {self.unknown}, which leaves fewer than 2 of the {people} people"
             )
         counts, needs = np.bincount(images.person[self._dealt(images, people)]), self._needs()
-        if short := [f"'{images.people[i]}' has {n}" for i, n in enumerate(counts) if n < needs]:
+        too_few = np.flatnonzero(counts < needs)
+        if short := [f"'{images.people[i]}' has {counts[i]}" for i in too_few]:
             way_out = "data.exclude" if self.tracks else f"data.min_images: {needs}"
             raise FacebenchError(
                 f"the split needs at least {needs} {'tracks' if self.tracks else 'images'} of each "
@@ -229,7 +230,8 @@ class _Stated(Split):
         # Who is unknown does not depend on the draw here.
         fold = self._without_strangers(images, fold, Draw(0, 0))
         for role, members in (("training", fold.train), ("gallery", fold.gallery)):
-            if len(shown := set(images.labels[members].tolist())) < 2:
+            if np.count_nonzero(np.bincount(images.person[members])) < 2:
+                shown = images.labels[members[:1]].tolist()
                 raise FacebenchError(
                     f"the split has {role} images of {first_few(shown) or 'nobody'} only; "
                     "at least 2 people are needed"

@@ -159,10 +159,9 @@ class _Photos:
 def _wrong(outcome: Outcome) -> np.ndarray:
     """The misnamed probes: first those whose own person trailed by most."""
     wrong = np.flatnonzero(outcome.is_known & (outcome.labels != outcome.predicted))
-    scores = outcome.scores[wrong]
-    genuine = scores[outcome.labels[wrong, None] == outcome.people]
     with np.errstate(invalid="ignore"):
-        return wrong[np.argsort(genuine - scores.max(axis=1), kind="stable")]
+        lead = outcome.genuine_scores[wrong] - outcome.best_scores[wrong]
+    return wrong[np.argsort(lead, kind="stable")]
 
 
 def _alike(images: list[np.ndarray]) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import sqrt
 from typing import Any, Literal, NamedTuple
 
@@ -194,10 +194,10 @@ class Datasets:
         labels. Any others may both number their people from 1.
         """
         sources = {self[each]: each.data.source for each in conditions}
-        shown = {data: _labelled_photographs(_sample(data)) for data in sources}
+        shown = cache(lambda data: _labelled_photographs(_sample(data)))
         names: dict[Dataset, str] = {}
         for data, source in sources.items():
-            related = (x for x in names if sources[x] == source or _agree(shown[x], shown[data]))
+            related = (x for x in names if sources[x] == source or _agree(shown(x), shown(data)))
             earlier = next(related, None)
             names[data] = photographs_digest(_sample(data)) if earlier is None else names[earlier]
         return [names[self[each]] for each in conditions]
