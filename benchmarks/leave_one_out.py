@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from timing import duration, markdown_table
 
 import facebench as fb
-from facebench.model.leaving_out import LeftOut
+from facebench.model.leave_one_out import LeftOut
 from facebench.model.model import Model
 
 HEADING = """## Leave-one-out splits

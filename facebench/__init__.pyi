@@ -4,7 +4,8 @@ from .api.enroll import enroll as enroll
 from .api.evaluate import evaluate as evaluate
 from .api.identify import identify as identify
 from .api.identify import verify as verify
-from .api.inspecting import inspect as inspect
+from .api.inspect import inspect as inspect
+from .api.measure import measure as measure
 from .api.plot import plot as plot
 from .api.run import run as run
 from .api.train import train as train
@@ -63,9 +64,9 @@ from .methods.rda import RDA as RDA
 from .methods.rda import RDACV as RDACV
 from .methods.svm import SVM as SVM
 from .methods.whitening import Whitening as Whitening
+from .model.file import load_model as load_model
 from .model.model import Model as Model
-from .model.model_file import load_model as load_model
-from .model.registry import register as register
+from .model.plugins import register as register
 from .networks.embed import Onnx as Onnx
 from .networks.embed import SFace as SFace
 

@@ -21,8 +21,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 import facebench as fb
-from facebench.model.image_memory import ImageMemory
-from facebench.model.image_sets import ImageSet
+from facebench.model.images import ImageSet, Memory
 
 RATES = (0.01, 0.001)
 MOST_STRANGERS, PROBES_EACH = 60, 4
@@ -117,7 +116,7 @@ def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str
     is_known = np.isin(probes.labels, model.people)
     known, strangers = probes.take(is_known), probes.take(~is_known)
     states = [strangers, *degraded(strangers, generator)]
-    states = [replace(ImageSet.of(each), memory=ImageMemory()) for each in states]
+    states = [replace(ImageSet.of(each), memory=Memory()) for each in states]
     between = np.array([model.likeness.between(images, states[0]) for images in states])
     between = between[:, strangers.labels[:, None] != strangers.labels]
     matches = [model.matches(images) for images in states]

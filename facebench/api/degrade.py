@@ -9,7 +9,7 @@ from facebench.config.studies import check_splits, only, picked_conditions
 from facebench.data.export import check_unused, write_tree
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError, blaming_methods
-from facebench.model.image_memory import ImageMemory
+from facebench.model.images import Memory
 from facebench.model.intake import tag_of
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.runner.score import images_of
@@ -46,7 +46,7 @@ def degrade(
     if not len(probes):
         raise FacebenchError("nothing to write: every test image copies a training image")
     degradation = condition.degrade.of_testing(images.faces)
-    frames, _ = replace(images.at(probes), memory=ImageMemory()).then(degradation).frames()
+    frames, _ = replace(images.at(probes), memory=Memory()).then(degradation).frames()
     with blaming_methods():
         pixels = np.stack([each.pixels() for each in frames], axis=1)
         faceless = np.stack([each.faceless for each in frames], axis=1)

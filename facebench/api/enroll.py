@@ -7,19 +7,18 @@ from contextlib import nullcontext
 import numpy as np
 
 from facebench.api.evaluate import loading_like
-from facebench.config.config import Config, DataLike
-from facebench.config.overrides import Settings
+from facebench.config.config import Config, DataLike, Settings
 from facebench.config.trials import read_data
 from facebench.data.faces import Faces, Listing
-from facebench.data.formats.file import plain_text
+from facebench.data.files import plain_text
 from facebench.data.labels import spellings
 from facebench.errors import FacebenchError, blaming_methods, first_few
-from facebench.files import PathLike, user_path
-from facebench.model.enrolling import enrolled
-from facebench.model.image_sets import ImageSet
+from facebench.model.enroll import enrolled
+from facebench.model.file import check_target, one_writer, open_model, save_model
+from facebench.model.images import ImageSet
 from facebench.model.model import Model
-from facebench.model.model_file import check_target, one_writer, open_model, save_model
 from facebench.model.plugins import Plugins
+from facebench.storage import PathLike, user_path
 
 log = logging.getLogger("facebench")
 
@@ -74,6 +73,8 @@ def _loaded(
         hint = "" if person else ". If all of the images show one person, give --person NAME"
         raise FacebenchError(f"{error}{hint}") from None
     faces = source.load(_to_enrol, found)
+    if model.intake.restore and model.intake.preparation.align:
+        faces.photographs = source.photographs(found.take(np.flatnonzero(_to_enrol(found.listing))))
     if person is not None:
         faces = faces.with_labels([plain_text(person)] * len(faces))
     known = [name for name in model.people if name not in removed]

@@ -10,9 +10,9 @@ import pandas as pd
 from facebench.config.config import QUESTION_SECTIONS, Config, ConfigLike, DataLike, Settings
 from facebench.config.studies import check_splits, picked_conditions, study_of
 from facebench.errors import FacebenchError, blaming_methods, first_few
-from facebench.model.comparing import check_compares
+from facebench.model.file import open_model
 from facebench.model.model import Model
-from facebench.model.model_file import open_model
+from facebench.model.pairs import check_compares
 from facebench.model.plugins import Plugins
 from facebench.model.steps import plain_steps
 from facebench.progress import progress
@@ -30,9 +30,9 @@ from facebench.results.saved import Saved
 from facebench.results.scores import SCORES as SCORES
 from facebench.results.scores import reading_scores
 from facebench.runner.executors import threads_for
+from facebench.runner.pairs import outcome_of_pairs
 from facebench.runner.score import images_of
 from facebench.running.evaluation import outcome_of
-from facebench.running.pair_evaluation import outcome_of_pairs
 from facebench.storage import PathLike, user_path
 from facebench.study.layout import varying
 from facebench.study.study import Study

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facebench.data.alignment import every_face
 from facebench.data.faces import Faces, check_scale
-from facebench.data.finding.folders import image_files
-from facebench.data.preparation import Prepared, Search
+from facebench.data.folder import image_files
+from facebench.data.preparation import Prepared, Search, every_face
 from facebench.data.video import frames_of, is_video
 from facebench.errors import FacebenchError, blaming_methods, first_few
-from facebench.files import PathLike, user_path
+from facebench.model.file import open_model
 from facebench.model.model import NO_THRESHOLD, Model
-from facebench.model.model_file import open_model
 from facebench.model.plugins import Plugins
 from facebench.model.thresholds import FALSE_ACCEPT_RATE
-from facebench.networks.runtime import NetworkUnavailable
+from facebench.networks.download import NetworkUnavailable
 from facebench.parameters import Count, Fraction, converted
 from facebench.progress import progress
 from facebench.protocols.folds import spread
+from facebench.storage import PathLike, user_path
 
 log = logging.getLogger("facebench")
 

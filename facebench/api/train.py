@@ -4,22 +4,20 @@ import logging
 
 import numpy as np
 
-from facebench.config.config import Config, ConfigLike, DataLike
-from facebench.config.overrides import Settings
-from facebench.config.picking import picked_training
-from facebench.config.studies import check_splits
+from facebench.config.config import Config, ConfigLike, DataLike, Settings
+from facebench.config.studies import check_splits, picked_training
 from facebench.errors import FacebenchError, blaming_methods, first_few
-from facebench.files import PathLike, user_path
-from facebench.model.comparing import learns
-from facebench.model.expert import check_network
-from facebench.model.image_memory import ImageMemory
+from facebench.model.file import check_target, one_writer, save_model
+from facebench.model.images import Memory
+from facebench.model.matcher import check_network
 from facebench.model.model import Model
-from facebench.model.model_file import check_target, one_writer, save_model
+from facebench.model.pairs import learns
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.protocols.splits import only_person
-from facebench.running.job import images_of, trainer_of
-from facebench.running.workers import threads_for
-from facebench.study.datasets import Datasets
+from facebench.runner.executors import threads_for
+from facebench.runner.score import images_of, trainer_of
+from facebench.storage import PathLike, user_path
+from facebench.study.trials import Datasets
 
 log = logging.getLogger("facebench")
 
@@ -44,7 +42,7 @@ def train(
     if trial.split.compares_pairs:
         raise FacebenchError("pairs have no one training side; train with another config")
     check_splits(opened, [trial], datasets)
-    images = images_of(trial, datasets[trial], 0, ImageMemory())
+    images = images_of(trial, datasets[trial], 0, Memory())
     if trial.split.fold_count(images.faces, trial.data.people) > 1:
         raise FacebenchError("this split has many training sides; use --data, or another split")
     (fold,) = trial.split.divide(images.faces, trial.data.people, images.draw)

@@ -69,7 +69,7 @@ def identify(model: str, images: tuple[str, ...], as_csv: bool, **options: Any) 
     The decision is the best match, or nobody for a stranger. A higher score is a better match.
     """
     from facebench.api.identify import identify
-    from facebench.report.formats import TextTable
+    from facebench.report.tables import TextTable
     from facebench.results.saved import csv_text
 
     matches = identify(model, images, **options)

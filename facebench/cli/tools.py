@@ -20,7 +20,7 @@ def inspect(path: str, as_csv: bool, **options: Any) -> None:
 
     A data set is loaded just as a study would load it. --set takes keys such as data.size.
     """
-    from facebench.api.inspecting import inspect
+    from facebench.api.inspect import inspect
 
     inspection = inspect(path, **options)
     if as_csv:
@@ -48,8 +48,7 @@ def fetch_orl(source: str | None, to: str | None) -> None:
 def list_kinds(plugins: tuple[str, ...]) -> None:
     """List the shipped studies, and every kind with its keys."""
     from facebench import catalog
-    from facebench.model.plugins import load_plugins
-    from facebench.model.registry import find_kind, kind_names
+    from facebench.model.plugins import find_kind, kind_names, load_plugins
     from facebench.model.steps import Kind, Role
 
     load_plugins(plugins)

@@ -14,6 +14,7 @@ from facebench import catalog
 from facebench.config import sweep
 from facebench.config.yaml import Node
 from facebench.errors import METHOD_ERRORS, FacebenchError, described, first_few, suggestion
+from facebench.model.plugins import find_kind
 from facebench.model.recipe import (
     TUNING_FOLDS,
     Candidates,
@@ -24,7 +25,6 @@ from facebench.model.recipe import (
     copies_of,
     count_versions,
 )
-from facebench.model.registry import find_kind
 from facebench.model.steps import REQUIRED, Kind, Role, Step, Steps
 from facebench.model.tracks import Pool
 from facebench.networks.embed import Onnx

@@ -13,7 +13,7 @@ from facebench.config.trials import read_conditions, read_trials, swept_part
 from facebench.config.yaml import node_of, parsed
 from facebench.data.matrix import Vectors
 from facebench.errors import FacebenchError, first_few
-from facebench.model.comparing import check_compares, learns
+from facebench.model.pairs import check_compares, learns
 from facebench.model.steps import Role, Step
 from facebench.protocols.pairs import Pairs
 from facebench.protocols.splits import Everything

@@ -7,8 +7,8 @@ import numpy as np
 
 from facebench.data.faces import Faces
 from facebench.errors import first_few
-from facebench.model.image_sets import ImageSet
-from facebench.networks.embedding import SFace
+from facebench.model.images import ImageSet
+from facebench.networks.embed import SFace
 from facebench.protocols.folds import Fold
 
 log = logging.getLogger("facebench")

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from facebench.data.formats.images import Stored
+from facebench.data.decode import Stored
 from facebench.data.preparation import Preparation, Prepared, are_alike
 from facebench.errors import FacebenchError
-from facebench.model.image_sets import ImageSet, chain
+from facebench.model.images import ImageSet, chain
 from facebench.model.photographs import applied
-from facebench.model.registry import find_kind
+from facebench.model.plugins import find_kind
 from facebench.model.steps import Role, Step, Steps, plain_steps
 from facebench.parameters import Size
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from facebench.analysis.calibration import Calibration, Tail, unbounded
+from facebench.data.duplicates import exact_origins
 from facebench.data.levels import WHITE_16_BIT
-from facebench.data.origins import exact_origins
 from facebench.model.thresholds import Impostors, Strangers, Thresholds, no_images
+from facebench.stats.calibration import Calibration, Tail, unbounded
 
 Content = dict[str, Any]
 

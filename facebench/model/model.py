@@ -3,33 +3,77 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from facebench.data.decode import Stored
+from facebench.data.duplicates import copies_among, exact_origins, widened
 from facebench.data.faces import Faces, check_scale
-from facebench.data.formats.images import Stored
 from facebench.data.preparation import Prepared
 from facebench.errors import FacebenchError
 from facebench.methods.fusion import Fusion
-from facebench.model.expert import Expert, cues_of
-from facebench.model.image_memory import ImageMemory
-from facebench.model.image_sets import ImageSet
+from facebench.model.images import ImageSet, Memory
 from facebench.model.intake import Intake
 from facebench.model.likeness import Likeness
-from facebench.model.seen_images import SeenImages
+from facebench.model.matcher import Expert, cues_of
 from facebench.model.steps import Steps
 from facebench.model.thresholds import FALSE_ACCEPT_RATE, Thresholds
 from facebench.model.tracks import Pool, pooled, quality, shows_several_people
+from facebench.protocols.folds import Fold
+
+_ARRAYS = ("origins", "names", "labels", "are_enrolled")
 
 # Arrays of levels from 0 to 255, which may differ in size, or a data set or part of one.
 Images = Iterable[np.ndarray | Prepared] | Faces | ImageSet
-
 PREPARED_TOGETHER = 256  # images
 UNLIKE = 0.2  # Two faces are unlike if this share of pairs of strangers are more alike.
 FEW_REJECTS = 0.05  # A share below this needs no remedy.
 ENOUGH_PEOPLE = 20  # With fewer, doubt makes the threshold much stricter.
 NO_THRESHOLD = "the model has no threshold, since an earlier facebench saved it; train it again"
+
+
+@dataclass(frozen=True, eq=False)
+class SeenImages:
+    origins: np.ndarray
+    names: np.ndarray
+    labels: np.ndarray
+    are_enrolled: np.ndarray  # The rest only taught the features, or set the threshold.
+    are_as_loaded: bool = False  # whether origins were taken after data.size, and not before
+
+    @classmethod
+    def of(cls, faces: Faces, fold: Fold) -> Self:
+        seen = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
+        are_enrolled = np.isin(seen, fold.gallery)
+        return cls(faces.origins[seen], faces.names[seen], faces.labels[seen], are_enrolled)
+
+    def only(self, kept: np.ndarray) -> Self:
+        return self.from_plain(self.plain() | {name: getattr(self, name)[kept] for name in _ARRAYS})
+
+    def joined(self, other: Self) -> Self:
+        sides = [each.plain() | {"origins": widened(each.origins)} for each in (self, other)]
+        both = {name: np.concatenate([side[name] for side in sides]) for name in _ARRAYS}
+        return self.from_plain(self.plain() | both)
+
+    def twins(self, faces: Faces, positions: np.ndarray) -> dict[int, str]:
+        """For each of these images that copies a seen one, that one's name."""
+        copies = copies_among(faces.origins, self.origins)
+        if self.are_as_loaded:
+            copies |= copies_among(exact_origins(faces.fingerprints), self.origins)
+        # Degraded images have no thumbnails, so a near copy is known through its exact twin.
+        of_photograph = {faces.photograph[at]: twin for at, twin in copies.items()}
+        return {
+            at: str(self.names[copies.get(at, of_photograph[faces.photograph[at]])])
+            for at in positions.tolist()
+            if faces.photograph[at] in of_photograph
+        }
+
+    def plain(self) -> dict[str, Any]:
+        return vars(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return cls(**plain)
 
 
 class Matches(NamedTuple):
@@ -82,7 +126,7 @@ class Model:
         shown = np.flatnonzero(matches.of_best > -np.inf)
         if len(shown) < 2:
             return False
-        batches = [replace(b, memory=ImageMemory()) for b in self.batches(frames[i] for i in shown)]
+        batches = [replace(b, memory=Memory()) for b in self.batches(frames[i] for i in shown)]
         between = np.block([[self.likeness.between(a, b) for b in batches] for a in batches])
         names = self.decisions(matches, FALSE_ACCEPT_RATE)[shown]
         same, other = map(
@@ -177,7 +221,7 @@ class Model:
 
     def _fused(self, batch: ImageSet, fusion: Fusion) -> np.ndarray:
         # The experts share this copy's degraded images, and their features are dropped with it.
-        batch = replace(batch, memory=batch.memory or ImageMemory())
+        batch = replace(batch, memory=batch.memory or Memory())
         scores = [expert.scores(batch) for expert in self.experts]
         best = np.column_stack([each.max(axis=1) for each in scores])
         return fusion.fused(scores, fusion.state_shares(cues_of(batch), best))
@@ -190,7 +234,7 @@ class Model:
 
     def _matches(self, batch: ImageSet) -> Matches:
         if batch.memory is None:  # Scores and likeness then share each image's descriptor.
-            batch = replace(batch, memory=ImageMemory())
+            batch = replace(batch, memory=Memory())
         scores = self._scores(batch)
         likeness = self._thresholds.levelled(self.likeness.to_people(batch), self.people)
         likeness[self._thresholds.turns_away(batch)] = -np.inf
@@ -202,7 +246,7 @@ class Model:
             if len(image_set.positions):
                 for batch in self.intake.prepared(image_set).batches():
                     is_costly = batch.is_searched_anew and batch.memory is None
-                    yield replace(batch, memory=ImageMemory()) if is_costly else batch
+                    yield replace(batch, memory=Memory()) if is_costly else batch
 
     def _image_sets(self, images: Images) -> Iterator[ImageSet]:
         if isinstance(images, ImageSet):

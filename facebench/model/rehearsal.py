@@ -12,9 +12,8 @@ import numpy as np
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.methods.fusion import Fusion, Rehearsal
-from facebench.model.expert import Expert, cues_of
-from facebench.model.image_memory import ImageMemory
-from facebench.model.image_sets import ImageSet, chain
+from facebench.model.images import ImageSet, Memory, chain
+from facebench.model.matcher import Expert, cues_of
 from facebench.model.recipe import Ensemble, copies_of
 from facebench.model.steps import Steps
 from facebench.protocols.folds import NO_IMAGES, Fold, inner_folds, places, spread
@@ -83,7 +82,7 @@ def without_an_image(faces: Faces, fold: Fold) -> Fold:
 def in_states(images: ImageSet, states: Sequence[Steps]) -> list[list[ImageSet]]:
     """The images as they are, and then in each state: once for each copy that its steps make."""
     # No trial needs these altered images, so the run need not remember them.
-    images = replace(images, memory=ImageMemory())
+    images = replace(images, memory=Memory())
     altered = [
         [
             images.then(chain(f"rehearse {number} {copy}", (step,)))

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from facebench.analysis.calibration import Calibration, Tail, best_attested, unbounded
-from facebench.model.blank_images import least_structure, structure
-from facebench.model.image_sets import ImageSet
-from facebench.model.likeness import Likeness
-from facebench.model.registry import find_kind
+from facebench.model.images import ImageSet
+from facebench.model.likeness import Likeness, least_structure, structure
+from facebench.model.plugins import find_kind
 from facebench.model.rehearsal import Fitting, in_states, without_an_image, without_some_people
 from facebench.model.steps import Step
 from facebench.protocols.folds import Fold, spread
+from facebench.stats.calibration import Calibration, Tail, best_attested, unbounded
 
 FALSE_ACCEPT_RATE = 0.01
 # A sample is enough, so neither the work nor the model file grows with the data.
@@ -130,7 +129,7 @@ class Thresholds:
 
     def turns_away(self, images: ImageSet) -> np.ndarray:
         """Which of these prepared images show no face, whatever their features are like."""
-        faceless = images.faces.faceless[images.positions]
+        faceless = images.faceless
         if images.faces.is_vectors:
             return faceless
         return faceless | (structure(images.pixels()) <= self.least_structure)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from facebench.analysis.calibration import Calibration
+from facebench.stats.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from facebench.digests import source_digest, versions
 from facebench.errors import FacebenchError, described
-from facebench.model.image_memory import ImageMemory
+from facebench.model.images import Memory
 from facebench.runner.executors import ONE_THREAD, Reply, packed, score_packed
 from facebench.runner.jobs import Job
 from facebench.runner.score import Result
@@ -91,7 +91,7 @@ class _RemoteData:
     """A data set on a worker, with what has been made from it there. Both go when the run ends."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.memory = dataset, ImageMemory()
+        self.dataset, self.memory = dataset, Memory()
 
     def __reduce__(self) -> tuple[type, tuple[Dataset]]:
         return _RemoteData, (self.dataset,)

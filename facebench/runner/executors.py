@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from facebench.cache import caching, is_caching
 from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
-from facebench.model.image_memory import ImageMemory
+from facebench.model.images import Memory
 from facebench.runner.jobs import Job
 from facebench.runner.score import Result, score
 from facebench.study.trials import Dataset
@@ -151,7 +151,7 @@ class Reply(NamedTuple):
         return self.results
 
 
-def score_packed(payload: bytes, dataset: Dataset, memory: ImageMemory) -> Reply:
+def score_packed(payload: bytes, dataset: Dataset, memory: Memory) -> Reply:
     job, may_cache = cloudpickle.loads(payload)
     messages, thread = [], threading.get_ident()
 
@@ -176,7 +176,7 @@ def filtering_log(may_pass: Callable[[logging.LogRecord], bool]) -> Iterator[Non
 
 class _ThisProcess:
     def __init__(self) -> None:
-        self._memory = ImageMemory()
+        self._memory = Memory()
         self._limited_for: Dataset | None = None
         self._limit = ExitStack()
 
@@ -264,7 +264,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 # What a worker process keeps from job to job.
 _datasets: dict[int, Dataset] = {}
-_memory = ImageMemory()
+_memory = Memory()
 
 
 def _become_worker(parent: int, datasets: list[tuple[int, Dataset]]) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import subspace_angles
 
 from facebench.errors import FacebenchError
-from facebench.model.estimators import fitted_to
-from facebench.model.image_sets import ImageSet
+from facebench.model.features import fitted_to
+from facebench.model.images import ImageSet
 from facebench.model.model import Model
 from facebench.model.steps import Step
 from facebench.results.outcome import Arrays

@@ -7,10 +7,10 @@ from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 from facebench.data.faces import Faces
-from facebench.model.comparing import learns
-from facebench.model.image_memory import STORE_BYTES
+from facebench.model.images import STORE_BYTES
+from facebench.model.pairs import learns
 from facebench.model.recipe import Recipe
-from facebench.model.training import family_of
+from facebench.model.train import family_of
 from facebench.results.tables import shown_exhibits
 from facebench.study.study import Study
 from facebench.study.trials import Trial

@@ -15,7 +15,7 @@ from facebench.data.faces import Faces
 from facebench.errors import FacebenchError, blaming_methods
 from facebench.imaging.geometry import resized
 from facebench.imaging.operation import grey
-from facebench.model.image_sets import ImageSet
+from facebench.model.images import ImageSet
 from facebench.packing import pack
 from facebench.protocols.folds import Fold
 from facebench.protocols.splits import Everything

@@ -9,30 +9,29 @@ import numpy as np
 
 from facebench.errors import METHOD_ERRORS, FacebenchError, described
 from facebench.model.bystanders import without_bystanders
-from facebench.model.comparing import learns
-from facebench.model.expert import check_network
-from facebench.model.image_memory import ImageMemory
-from facebench.model.image_sets import ImageSet
+from facebench.model.images import ImageSet, Memory
 from facebench.model.intake import Intake
-from facebench.model.leaving_out import LeftOut
+from facebench.model.leave_one_out import LeftOut
+from facebench.model.matcher import check_network
 from facebench.model.model import Model
+from facebench.model.pairs import learns
 from facebench.model.recipe import Recipe, Tuned
 from facebench.model.steps import Steps
-from facebench.model.training import Trainer
+from facebench.model.train import Trainer
 from facebench.protocols.folds import Fold
 from facebench.randomness import Draw
 from facebench.results.outcome import Outcome
 from facebench.runner.exhibits import angle_between, exhibits_of
 from facebench.runner.jobs import Job, Task
+from facebench.runner.pairs import outcome_of_pairs
 from facebench.running.evaluation import outcome_of
-from facebench.running.pair_evaluation import outcome_of_pairs
 from facebench.study.trials import Condition, Dataset, DegradeStages, Trial, faces_of
 
 Result = Outcome | str  # of a task, or why it failed
 
 
 def images_of(
-    condition: Condition, dataset: Dataset, repeat: int, memory: ImageMemory | None = None
+    condition: Condition, dataset: Dataset, repeat: int, memory: Memory | None = None
 ) -> ImageSet:
     """All of the data, undegraded, as this repeat has it."""
     draw = Draw(condition.seed, repeat)
@@ -70,7 +69,7 @@ def _where_faces_are_found(images: ImageSet, fold: Fold) -> Fold:
     return fold.with_faces(has_face)
 
 
-def score(job: Job, dataset: Dataset, memory: ImageMemory) -> list[Result]:
+def score(job: Job, dataset: Dataset, memory: Memory) -> list[Result]:
     """A result for each of the job's tasks."""
     if not any(recipe.augment for recipe in job.recipes):
         memory.forget_copies()
@@ -103,7 +102,7 @@ class _Fit(NamedTuple):
 @dataclass
 class _FoldScorer:
     job: Job
-    memory: ImageMemory
+    memory: Memory
     images: ImageSet
     number: int  # of the fold
     folds: list[Fold]  # The first is fitted. There are more only if the job fits once.

@@ -1,5 +1,5 @@
 # forward
-from facebench.runner.exhibits import FEW_VALUES as FEW_VALUES
+from facebench.report.canvas import FEW_VALUES as FEW_VALUES
 from facebench.runner.exhibits import MAP_SIDE as MAP_SIDE
 from facebench.runner.exhibits import MAX_MAPPED_PEOPLE as MAX_MAPPED_PEOPLE
 from facebench.runner.exhibits import PICTURES as PICTURES

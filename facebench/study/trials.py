@@ -17,7 +17,7 @@ from facebench.data.preparation import EYE_SPAN, Picture
 from facebench.data.sources import Gaussians
 from facebench.digests import digest
 from facebench.imaging.camera import Camera
-from facebench.model.image_sets import Chain, ImageSet, chain
+from facebench.model.images import Chain, ImageSet, chain
 from facebench.model.intake import Intake
 from facebench.model.photographs import ALIGN
 from facebench.model.recipe import Candidates, Ensemble

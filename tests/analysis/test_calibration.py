@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from facebench.analysis.calibration import Calibration, Tail
+from facebench.stats.calibration import Calibration, Tail
 
 
 def passing(count, rate, comparisons):

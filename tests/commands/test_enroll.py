@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 
 import facebench as fb
-from facebench.model import templates
+from facebench.model import matcher as templates
 
 MEANS = {"classifier": "nearest_mean"}
 EXPERTS = {

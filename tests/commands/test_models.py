@@ -10,7 +10,7 @@ from PIL import Image
 
 import facebench as fb
 from facebench import catalog
-from facebench.model.registry import find_kind
+from facebench.model.plugins import find_kind
 from facebench.model.steps import Role
 from facebench.packing import pack, unpack
 

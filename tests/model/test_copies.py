@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose
 
 import facebench as fb
 from facebench.config.config import Config
-from facebench.config.recipes import read_model
+from facebench.config.schema import read_model
 from facebench.errors import FacebenchError
 from facebench.methods.moments import Means
 from facebench.methods.whitening import Whitening
-from facebench.model.embedding import Operated
-from facebench.model.image_sets import ImageSet
+from facebench.model.features import FixedFeatures
+from facebench.model.images import ImageSet
 from facebench.model.recipe import copies_of
 
 COSINE = {"kind": "nearest_mean", "metric": "cosine"}
@@ -36,7 +36,7 @@ def literal_rows(recipe, images):
 
 
 def engine_rows(recipe, faces):
-    rows = Operated(recipe.operations).features(ImageSet.of(faces).for_fitting(recipe.augment))
+    rows = FixedFeatures(recipe.operations).features(ImageSet.of(faces).for_fitting(recipe.augment))
     return rows.reshape(len(faces), -1, rows.shape[1])
 
 
@@ -75,7 +75,7 @@ def test_an_images_random_copies_do_not_depend_on_its_batch(orl):
     recipe = recipe_of([["cover", "grain"], "mirror"], "edges")
     images = ImageSet.of(orl).for_fitting(recipe.augment)
     together, alone = (
-        Operated(recipe.operations).features(images.at(np.array(positions)))
+        FixedFeatures(recipe.operations).features(images.at(np.array(positions)))
         for positions in ([0, 1, 15], [15])
     )
     assert np.array_equal(together[-26:], alone)
@@ -97,7 +97,7 @@ def noise(n_people):
     ("kind", "transformer"), [("whiten", Whitening()), ("pclda", fb.PhotonCountingLDA())]
 )
 def test_streaming_gives_the_model_of_all_copies(kind, transformer, classifier, monkeypatch):
-    monkeypatch.setattr("facebench.model.image_sets.COPIED_PIXELS", 1000)
+    monkeypatch.setattr("facebench.model.images.COPIED_PIXELS", 1000)
     faces, augment = noise(5), ["mirror", "shift"]
     rows = literal_rows(recipe_of(augment, kind), faces.images).reshape(-1, 48)
     labels, probes = faces.labels.repeat(10), noise(6).images[-3:]
@@ -111,14 +111,14 @@ def test_streaming_gives_the_model_of_all_copies(kind, transformer, classifier, 
 def test_memory_does_not_grow_with_copies_times_images(kind, monkeypatch):
     sizes, add = [], Means.add
     monkeypatch.setattr(Means, "add", lambda *given: (sizes.append(given[1].size), add(*given)))
-    monkeypatch.setattr("facebench.model.image_sets.COPIED_PIXELS", 2000)
-    monkeypatch.setattr("facebench.model.embedding.MAX_TRAINING_BYTES", 0)
+    monkeypatch.setattr("facebench.model.images.COPIED_PIXELS", 2000)
+    monkeypatch.setattr("facebench.model.features.MAX_TRAINING_BYTES", 0)
     trained(noise(6), ["shift", "mirror"], kind)
     assert max(sizes) <= 2000 < 18 * 10 * 48 <= sum(sizes)
 
 
 def test_too_many_copies_to_hold_are_refused_with_the_way_out(monkeypatch):
-    monkeypatch.setattr("facebench.model.embedding.MAX_TRAINING_BYTES", 1000)
+    monkeypatch.setattr("facebench.model.features.MAX_TRAINING_BYTES", 1000)
     with pytest.raises(
         FacebenchError, match=r"augment less, set data\.size, or use whiten or pclda"
     ):

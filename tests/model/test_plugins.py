@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import facebench as fb
-from facebench.model import registry
+from facebench.model import plugins as registry
 from facebench.packing import pack, unpack
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

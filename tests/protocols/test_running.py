@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 
 import facebench as fb
-from facebench.analysis.calibration import Calibration, Tail
+from facebench.stats.calibration import Calibration, Tail
 
 PCA_MODEL = {
     "features": {"kind": "eigenfaces", "n_components": 4},

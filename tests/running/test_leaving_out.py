@@ -5,7 +5,7 @@ import pytest
 
 import facebench as fb
 from facebench.methods.scatter import Scatter
-from facebench.model.leaving_out import LeftOut
+from facebench.model.leave_one_out import LeftOut
 from facebench.model.model import Model
 
 NOISE = {"kind": "gaussian_noise", "sigma": 9}
