@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from math import ceil
 from statistics import fmean
 from typing import Any
@@ -63,13 +64,15 @@ class Measurer:
         return self._scores(self.outcome)
 
     def _scores(self, outcome: Outcome) -> Scores | PairScores:
-        shown, enrolled = (
-            np.array([self.number[who] for who in labels.ravel().tolist()]).reshape(labels.shape)
-            for labels in (outcome.labels, outcome.people)
-        )
+        shown, enrolled = self._numbered(outcome.labels), self._numbered(outcome.people)
         if outcome.is_pairs:
             return PairScores(outcome.scores, outcome.same, shown, self.people)
         return Scores(outcome.searches, shown, enrolled, self.people)
+
+    def _numbered(self, labels: np.ndarray) -> np.ndarray:
+        blocks = np.array_split(labels.ravel(), 1 + labels.size // 10_000)  # Lists take memory.
+        names = chain.from_iterable(block.tolist() for block in blocks)
+        return np.fromiter(map(self.number.__getitem__, names), int).reshape(labels.shape)
 
     def _of_naming(self, outcome: Outcome, scores: Scores, is_group: bool) -> Measured:
         error = scores.error()

@@ -54,7 +54,7 @@ class Outcome:
     calibrations: list[ThresholdScores] = field(default_factory=list)  # for pairs
     judgement: Judgement | None = None  # if the model had a threshold for strangers
     shortlists: Searches | None = None
-    counts_failures: bool = False  # whether a probe could have had no score, though none may have
+    counts_failures: bool = False  # whether `fta` is measured even where it is zero
 
     @classmethod
     def joined(cls, folds: Sequence[Self]) -> Self:

@@ -12,7 +12,8 @@ from facebench.results.outcome import Copy, Outcome, columns_of
 from facebench.stats.searches import LARGE_GALLERY, Searches
 
 _LARGEST = float(np.finfo(np.float32).max) / 2  # leaves room to step up or down
-SCORED_TOGETHER = 2**27  # scores. Each such block reads the whole gallery, so fewer are slower.
+# Each block of probes reads the whole gallery, so smaller ones are slower.
+BLOCK_PROBES, BLOCK_SCORES = 128, 2**27
 
 
 def outcome_of(model: Model, probes: ImageSet, twins: Mapping[int, str]) -> Outcome:
@@ -50,7 +51,9 @@ def _shortlists(
     model: Model, probes: ImageSet, genuine: np.ndarray
 ) -> tuple[Searches, Judgement | None]:
     """A few probes at a time, so that all of the scores are never in memory together."""
-    step, generator = max(1, SCORED_TOGETHER // len(model.people)), probes.draw.generator("sample")
+    room = BLOCK_SCORES // (8 if model.thresholds else 1)  # Likeness takes several copies.
+    step = min(BLOCK_PROBES, max(1, room // len(model.people)))
+    generator = probes.draw.generator("sample")
     searches, judgements = [], []
     for start in range(0, len(genuine), step):
         some = slice(start, start + step)

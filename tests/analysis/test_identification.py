@@ -102,3 +102,10 @@ def test_rates_at_a_given_threshold():
     wrongly = np.array([0, 0, 0, 0, 1, 1], bool)
     assert scores.false_accepts(wrongly).value == scores.false_rejects(wrongly).value == 1
     assert Scores.of(values[:4], person[:4], enrolled, 3).false_accepts(accepted[:4]).value == 0.75
+
+
+def test_failures_to_acquire_count_strangers_too_and_are_false_non_matches():
+    values = np.array([[-np.inf] * 2, [2, 0], [1, 3], [-np.inf, 4], [-np.inf] * 2])
+    scores = Scores.of(values, np.array([0, 0, 1, 1, 2]), np.array([0, 1]), 3)
+    assert scores.failures_to_acquire().value == pytest.approx(2 / 5)
+    assert scores.verification_rates([0.25]).complement().value == pytest.approx([1 / 4])

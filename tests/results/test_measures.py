@@ -72,3 +72,31 @@ def test_no_column_can_take_a_heading_of_the_predictions(run, make_faces, name):
         run(data=make_faces(**{name: ["a", "b"] * 6}), by=name)
     with pytest.raises(fb.FacebenchError, match=f"their own '{name}' column"):
         run(seed={"as": name, "each": [0, 1]})
+
+
+def test_standard_rates_follow_their_definitions(run, make_faces):
+    faces = make_faces(24, 10, [25, 45] * 12, sex=["f", "m"] * 12)
+    measures = {"fmr": [0.1, 0.01, 0.00001], "fpir": [0.2, 0.001]}
+    folder = run(data=faces, split=UNKNOWN, by="sex", measures=measures)
+    saved = np.load(folder / "scores.npz")
+    scores, labels, people = (saved[f"0/0/{name}"] for name in ("scores", "labels", "people"))
+    is_own, women = labels[:, None] == people, labels.astype(int) % 2 == 1
+    known, best = is_own.any(axis=1), scores.max(axis=1)
+    is_impostor = known[:, None] & ~is_own
+
+    def threshold(impostors, rate):
+        return min(each for each in impostors if np.mean(impostors > each) <= rate)
+
+    row = pd.read_csv(folder / "summary.csv", index_col="sex").loc["f"]
+    expected = {}
+    for rate in (0.1, 0.01):
+        matches = scores > threshold(scores[is_impostor], rate)
+        expected[f"fnmr_at_{rate}"] = 1 - matches[is_own & women[:, None]].mean()
+        expected[f"fmr_at_{rate}"] = matches[is_impostor & women[:, None]].mean()
+    found = (people[scores.argmax(axis=1)] == labels) & (best > threshold(best[~known], 0.2))
+    expected["fnir_at_0.2"] = 1 - found[known & women].mean()
+    for name, rate in expected.items():
+        assert row[name] == pytest.approx(rate), name
+        assert row[f"{name}_low"] <= row[name] < row[f"{name}_high"]
+    assert row[["fnmr_at_0.00001", "fnir_at_0.001", "fnir_at_0.001_high"]].isna().all()
+    assert row.fta == 0
