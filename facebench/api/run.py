@@ -11,6 +11,7 @@ import pandas as pd
 from facebench.cache import caching
 from facebench.config.config import Config, ConfigLike, DataLike, Settings
 from facebench.config.studies import check_splits, read_study
+from facebench.config.trials import read_trials
 from facebench.errors import FacebenchError
 from facebench.model.plugins import Plugins, load_plugins
 from facebench.report.render import render
@@ -21,6 +22,13 @@ from facebench.results.record import (
     recording,
     results_folder,
     write_provenance,
+)
+from facebench.results.rerun import (
+    CONFIG,
+    check_unchanged,
+    code_and_weights,
+    restored,
+    write_config,
 )
 from facebench.results.saved import Saved
 from facebench.results.scores import SCORES, failures_among, reading_scores
@@ -44,7 +52,11 @@ class Plan:
 
     @classmethod
     def of(cls, config: Config, out: PathLike | None) -> "Plan":
+        if section := config.sections().get("scores"):
+            raise section.error("this is for `facebench measure`, which reads score files")
         study = read_study(config)
+        if config.data is not None and read_trials(config)[0].split != study.trials[0].split:
+            config = config.with_defaults({"split": "listed"})  # The data has sides of its own.
         check_splits(config, study.trials, study.datasets)
         if out is not None:
             return cls(config, study, user_path(out))
@@ -81,7 +93,7 @@ def plan_all(
 ) -> list[Plan]:
     """Check every study before any of them runs."""
     load_plugins(plugins)
-    opened = [Config.open(config, data, settings) for config in configs]
+    opened = [restored(Config.open(config, data, settings)) for config in configs]
     name, uses = Counter(config.name.casefold() for config in opened).most_common(1)[0]
     if uses > 1:
         raise FacebenchError(f"two configs are named '{name}', and would share a results folder")
@@ -109,15 +121,20 @@ def _write_results(plan: Plan, open_executor: OpenExecutor, folder: ResultsFolde
     study, started = plan.study, time.perf_counter()
     for trial in study.trials:
         study.datasets.sample(trial)
+    check_unchanged(plan.config, study)
     loaded = time.perf_counter()
-    with folder.writing(ALWAYS_WRITTEN) as staging:
+    with folder.writing([*ALWAYS_WRITTEN, CONFIG]) as staging:
         with recording(study, staging) as scores:
             vectors = score_study(study, open_executor, scores)
         if plan.out is not None:
             timings = {"loading": loaded - started, "trials": time.perf_counter() - loaded}
             with reading_scores(staging / SCORES) as saved:
                 write_photos(study, saved, vectors, staging)
-            write_provenance(study, staging, config=plan.config.document.plain(), timings=timings)
+            config = plan.config.document.plain()
+            write_provenance(
+                study, staging, config=config, timings=timings, **code_and_weights(study)
+            )
+            write_config(plan.config, study, staging)
             render(Saved(staging), staging)
             keep_results_on_other_data(folder, staging)
     study.datasets.unload()

@@ -1,7 +1,7 @@
 """A config: a YAML file or a dict, with what it extends and the changes made from outside."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -31,6 +31,18 @@ DataLike = PathLike | Faces
 class Setting(NamedTuple):
     keys: tuple[str, ...]
     value: Node
+
+
+@dataclass(frozen=True)
+class Record:
+    """The `record` section, which a run adds to the config.yaml of its results."""
+
+    data: str | None = None  # a digest of the user's own
+    files: dict[str, str] = field(default_factory=dict)  # the digest of each other file, by name
+    plugins: dict[str, str] = field(default_factory=dict)
+    lost: tuple[str, ...] = ()  # the columns that `--data` or `--set` took away
+    left_out: tuple[str, ...] = ()  # the questions that then no longer fitted
+    optional: tuple[str, ...] = ()  # the keys that were written for another kind
 
 
 def read_settings(settings: Settings) -> list[Setting]:
@@ -225,6 +237,9 @@ class Config:
 
     @property
     def name(self) -> str:
+        """That of its results folder, which for a rerun must not be another study's."""
+        if self.path and self.path.stem == "config" and "record" in self.written.mapping():
+            return f"{self.path.resolve().parent.name}_rerun"
         return self.path.stem if self.path else "study"
 
     @cached_property

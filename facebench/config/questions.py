@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from facebench.config import sweep
-from facebench.config.config import Config
+from facebench.config.config import Config, Record
 from facebench.config.schema import bind, read_value
 from facebench.config.sweep import Labelling, Unmatched
 from facebench.config.trials import swept_part
@@ -61,6 +61,7 @@ class _Reader:
     scope: Scope
     lost: Sequence[str]
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     def questions(self) -> Questions:
         sections, further = self._sections, list(self.scope.further_measures)
@@ -103,7 +104,7 @@ class _Reader:
             units="draws" if self.scope.is_drawn else "people",
             notes=tuple(self.notes),
         )
-        return Questions(self._cases, measures, claims, layout, crossings)
+        return Questions(self._cases, measures, claims, layout, crossings, self.left_out)
 
     def _each(self, section: str, read: Callable[[Node, Labelling], Any]) -> Iterator[Any]:
         """Read a section's items, but for those whose trials a change to the config took away."""
@@ -112,9 +113,12 @@ class _Reader:
             try:
                 yield read(node, self._grid)
             except Unmatched:
-                if not any(_fits(read, node, labelling) for labelling in self._earlier_grids):
+                place = ".".join(map(str, node.keys))
+                fitted = (_fits(read, node, labelling) for labelling in self._earlier_grids)
+                if place not in self._record.left_out and not any(fitted):
                     raise
-                left_out.append(".".join(map(str, node.keys)))
+                left_out.append(place)
+        self.left_out += left_out
         if left_out:
             fit = "fits" if len(left_out) == 1 else "fit"
             self.notes.append(
@@ -128,6 +132,10 @@ class _Reader:
     @cached_property
     def _sections(self) -> dict[str, Node]:
         return self.config.sections()
+
+    @cached_property
+    def _record(self) -> Record:
+        return bind(Record, self._sections["record"]) if "record" in self._sections else Record()
 
     @cached_property
     def _by(self) -> tuple[str, ...]:
@@ -155,9 +163,8 @@ class _Reader:
     def _grid(self) -> Labelling:
         source = self.config.written.mapping().get("data")
         lost = sweep.columns(source, name="data") if source and self.config.data is not None else {}
-        return Labelling(
-            [case.labels for case in self._cases], [*lost, *self.lost, *self._former_by]
-        )
+        ignored = dict.fromkeys([*lost, *self.lost, *self._former_by, *self._record.lost])
+        return Labelling([case.labels for case in self._cases], ignored)
 
     @property
     def _former_by(self) -> list[str]:

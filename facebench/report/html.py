@@ -2,18 +2,15 @@
 
 import base64
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from ruamel.yaml import YAML
 
 from facebench.report import tables
 from facebench.report.tables import pivots
-from facebench.results.saved import Saved
+from facebench.results.saved import Saved, yaml_text
 from facebench.study.columns import ECHOES_OF_ERROR, is_measure
 
 MAX_ROWS = 2000
@@ -35,7 +32,7 @@ def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequen
         layout=layout,
         notes=notes,
         manifest=saved.manifest,
-        config=_as_yaml(saved.manifest.get("config")),
+        config=yaml_text(saved.manifest.get("config")),
         cases=len(summary),
         repeats=int(summary["n_repeats"].max()),
         overview=tables.overview(saved),
@@ -56,10 +53,3 @@ def page(saved: Saved, figures: Path, captions: Mapping[str, str], notes: Sequen
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
-
-
-def _as_yaml(config: Any) -> str:
-    text, yaml = io.StringIO(), YAML()
-    yaml.default_flow_style, yaml.width = None, 100
-    yaml.dump(config, text)
-    return text.getvalue()

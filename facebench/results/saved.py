@@ -1,5 +1,6 @@
 """The files of a results folder: how they are written, and what they give when read back."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from pydantic import TypeAdapter
+from ruamel.yaml import YAML
 
 from facebench.errors import FacebenchError
 from facebench.packing import DAMAGED, unpack
@@ -206,7 +208,7 @@ def without_private_folders(content: Any, settings: Any) -> Any:
     The folders to drop are the home and working folders, and those of the paths in `settings`.
     """
     folders = {str(Path.home()), str(Path.cwd())}
-    for text in set(_texts(settings)):
+    for text in set(texts_in(settings)):
         path = Path(text)
         if path.is_absolute() or text.startswith(("~/", "~\\", "..")):
             folders |= {str(path.parent), str(path.parent).replace("~", str(Path.home()), 1)}
@@ -217,17 +219,24 @@ def without_private_folders(content: Any, settings: Any) -> Any:
     return json.loads(re.sub(private, "", json.dumps(content, default=str)))
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str | Path):
         yield str(value)
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
 
 
 def write_json(content: Any, path: Path) -> None:
     text = json.dumps(content, indent=1, default=str)
     path.write_text(text + "\n", encoding="ascii", newline="")
+
+
+def yaml_text(content: Any) -> str:
+    text, yaml = io.StringIO(), YAML()
+    yaml.default_flow_style, yaml.width = None, 100
+    yaml.dump(content, text)
+    return text.getvalue()
 
 
 def write_layout(layout: Layout, folder: Path) -> None:

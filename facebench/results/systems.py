@@ -18,6 +18,7 @@ from facebench.digests import content_digest, digest
 from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.results.outcome import Outcome
 from facebench.results.record import software, write_manifest
+from facebench.results.rerun import CONFIG, save_config
 from facebench.results.saved import write_json
 from facebench.results.score_files import ScoreList
 from facebench.results.scores import SCORES, SavedTrial, reading_scores, writing_scores
@@ -112,8 +113,9 @@ class Systems:
             {"contents": f"{each.name}: {each.contents}", "checksum": each.checksum}
             for each in self.systems
         ]
-        settings = {"scores": {}} | config.document.plain()
+        settings = config.document.plain()
         write_manifest({"config": settings, "data": data, **software()}, folder)
+        save_config(settings, layout.style, f"measure SCORES... --config {CONFIG}", folder)
         checksums = digest(sorted(each.checksum for each in self.systems))[:16]
         write_json({"name": self.systems[0].name, "digest": checksums}, folder / "data.json")
 
@@ -146,6 +148,7 @@ class Systems:
             "title": f"Scores of {first_few(system.name for system in self.systems)}",
             "figures": [{"kind": curve} for curve in curves],
             "measures": {"fmr": FMR, "fpir": FPIR * self._has_strangers},
+            "scores": {},
         }
         sections, given = node_of(defaults, "the defaults").mapping(), config.sections()
         if asked := given.get("measures"):

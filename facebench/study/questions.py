@@ -85,6 +85,7 @@ class Questions:
     claims: list[Claim]
     layout: Layout
     crossings: Sequence[Crossing] = ()
+    left_out: Sequence[str] = ()  # the config's items that no longer fit its sweeps
 
 
 class Scope(Protocol):
