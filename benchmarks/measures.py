@@ -23,6 +23,8 @@ PROBES, ENROLLED = 10_000, 1000
 PAIRS, PEOPLE, GENUINE_PAIRS = 10_000_000, 10_000, 100_000
 SEPARATION = 4  # standard deviations between genuine and impostor scores
 
+Row = list[str]
+
 
 def our_rates(scores: Scores | PairScores) -> list[float]:
     equal_error, missed = scores.equal_error(), scores.verification_rates(RATES).complement()
@@ -51,9 +53,7 @@ def everything(scores: np.ndarray, labels: np.ndarray, people: np.ndarray) -> No
             interval(answer)
 
 
-def rows_for(name: str, values: np.ndarray, same: np.ndarray, person: np.ndarray) -> list:
-    name: str, values: np.ndarray, same: np.ndarray, person: np.ndarray
-) -> list[list[str]]:
+def rows_for(name: str, values: np.ndarray, same: np.ndarray, person: np.ndarray) -> list[Row]:
     is_table = values.ndim == 2
     enrolled = np.arange(ENROLLED if is_table else 0)
 

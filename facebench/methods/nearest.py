@@ -92,7 +92,10 @@ class NearestMean(_Nearest):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, person = self._training_data(X, y)
-        self.means_ = class_averages(person).astype(rows.dtype, copy=False) @ rows
+        if rows.dtype == np.float32 and len(rows) == len(self.classes_):
+            self.means_ = rows  # Many people with a row each, in order, need no copy.
+        else:
+            self.means_ = class_averages(person).astype(rows.dtype, copy=False) @ rows
         return self
 
     def class_scores(self, X: ArrayLike) -> np.ndarray:

@@ -125,3 +125,16 @@ def test_comparing_two_rows_gives_the_literal_score(metric):
     first, second = np.random.default_rng(0).integers(0, 3, (2, 30, 3))
     scores = NearestMean(metric).fit(first[:2], [0, 1]).compare(first, second)
     assert_allclose(scores, list(map(LITERAL[metric], first, second)))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("offset", [0, 100])
+def test_many_rows_in_single_precision_score_as_in_double(metric, offset):
+    generator = np.random.default_rng(0)
+    rows = (offset + generator.normal(size=(12_000, 8))).astype(np.float32)
+    labels, probes = generator.integers(5000, size=len(rows)), rows[:5] + np.float32(0.01)
+    for kind in (NearestMean, NearestNeighbor):
+        single, double = (kind(metric).fit(X, labels) for X in (rows, rows.astype(float)))
+        scores = single.class_scores(probes)[:, np.argsort(single.classes_)]
+        assert scores.dtype == np.float32
+        np.testing.assert_allclose(scores, double.class_scores(probes), rtol=1e-4, atol=1e-4)
