@@ -151,6 +151,12 @@ class Faces(Listing):
         return self.images.reshape(len(self.images), -1).astype(np.float64)
 
     @property
+    def nbytes(self) -> int:
+        """The memory that its pixels take, with those of its photographs."""
+        held = (each for picture in self.photographs or () for each in picture)
+        return self.images.nbytes + sum(getattr(each, "nbytes", 0) for each in held)
+
+    @property
     def target(self) -> np.ndarray:
         """The labels: scikit-learn's y."""
         return self.labels

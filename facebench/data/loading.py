@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,15 +18,18 @@ from facebench.data.preparation import (
     Prepared,
     ScaleNeeded,
     are_alike,
+    held,
     usual_proportions,
 )
 from facebench.errors import FacebenchError, first_few
 from facebench.imaging.operation import grey, rgb
+from facebench.networks.download import in_threads
 from facebench.progress import progress
 
 log = logging.getLogger("facebench")
 
 _ENOUGH_ODD_SIZES = 20
+_ALIGNED_TOGETHER = 64
 _KEPT_BYTES = 200_000_000  # of decoded images, between finding their scale and using it
 
 
@@ -65,9 +69,9 @@ def _without_scale(
 def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation) -> Faces:
     names = found.names.tolist()
     stack, loaded = _Stack(names), []
-    with progress(names, "Loading", "image") as arriving:
-        for position, name in enumerate(arriving):
-            prepared = preparation.prepared(pictures[position], name, thorough=True)
+    each_prepared = _each_prepared(pictures, names, preparation)
+    with progress(each_prepared, "Loading", "image", len(names)) as arriving:
+        for position, prepared in enumerate(arriving):
             stack.put(position, prepared.image)
             loaded.append(prepared._replace(image=np.empty(0)))  # The stack alone holds pixels.
 
@@ -93,6 +97,21 @@ def _read(found: Listing, pictures: Sequence[Picture], preparation: Preparation)
     _report(faces.names[faces.faceless], "show no face, and are never trained on as they are")
     _report(faces.names[faces.crowded], "show several faces", 4)
     return faces
+
+
+def _each_prepared(
+    pictures: Sequence[Picture], names: list[str], preparation: Preparation
+) -> Iterator[Prepared]:
+    if not preparation.align:
+        yield from map(preparation.prepared, pictures, names)
+        return
+    for start in range(0, len(names), _ALIGNED_TOGETHER):
+        # They are read here, since an archive's files share one position in it.
+        batch = range(start, min(start + _ALIGNED_TOGETHER, len(names)))
+        read = [held(pictures[at]) for at in batch]
+        yield from in_threads(
+            partial(preparation.prepared, thorough=True), read, [names[at] for at in batch]
+        )
 
 
 def _report(names: np.ndarray, what: str, most: int = 20) -> None:

@@ -101,10 +101,8 @@ class Preparation:
         self, picture: Picture, name: str, thorough: bool = False, restorer: Restorer | None = None
     ) -> Prepared:
         """With `thorough`, alignment looks for every face, and not only the most prominent."""
-        if not self.align or isinstance(picture, Stored):
-            return self.shaped(self.levels(picture, name), thorough, restorer)
-        encoded = held(picture)
-        if has_record(encoded.read()):
+        encoded = held(picture) if self.align else picture
+        if not isinstance(encoded, Encoded) or has_record(encoded.read()):
             return self.shaped(self.levels(encoded, name), thorough, restorer)
         key = encoded.content, self.white, self.found_scale
         read = partial(self.levels, encoded, name)
@@ -216,8 +214,11 @@ def usual_proportions(proportions: list[float], size: Size) -> float:
     return sorted(usual)[len(usual) // 2]
 
 
-def held(file: File | Encoded) -> Encoded:
-    return Encoded(file.name, np.frombuffer(file.read(), np.uint8))
+def held(picture: Picture) -> Encoded | Stored:
+    """In memory, from where it can go to another thread or process."""
+    if isinstance(picture, File):
+        return Encoded(picture.name, np.frombuffer(picture.read(), np.uint8))
+    return picture
 
 
 def crops_of(image: np.ndarray, thorough: bool) -> Search:

@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from facebench.data import limits
 from facebench.data.criteria import Derivations, with_derived
-from facebench.data.decode import Stored
 from facebench.data.duplicates import SMALLEST_SIDE
 from facebench.data.faces import Faces, Keep, Listing
 from facebench.data.inventory import Inventory
@@ -104,7 +103,7 @@ class ImageSource(Source):
 
     def photographs(self, inventory: Inventory) -> list[Picture]:
         """The images as they are before alignment, in a form that can go to a worker."""
-        return [each if isinstance(each, Stored) else held(each) for each in inventory.pictures]
+        return [held(each) for each in inventory.pictures]
 
     def _read(self, inventory: Inventory) -> Faces:
         # Trees from before origins were recorded do not say that their 16 bits are all used.

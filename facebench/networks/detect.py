@@ -6,14 +6,13 @@ fills its image fools it at any angle, so such a tight crop is given a margin.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
 from math import hypot, sqrt
 from typing import Any
 
 import numpy as np
 
 from facebench.networks.align import MOST_SAMPLES, SIDE, TEMPLATE, Similarity
-from facebench.networks.download import YUNET, network_file, opencv
+from facebench.networks.download import YUNET, borrowed, network_file, opencv
 
 SMALLEST_SIDE, COARSE_SIDE, FINE_SIDE = 96, 192, 1280  # of the copies that are searched
 CLOSE_SIDE, CLOSE_ZOOM = 128, 0.7  # a close look shows a crop, a little smaller, with a margin
@@ -28,6 +27,8 @@ FOUND = 0.6  # Below this score, it is no face.
 CLEAR = 0.85  # It is a face, though it may be turned.
 SURE = 0.91  # Most clear faces reach this score, and faces that are upside down do not.
 UPRIGHT_FAVOUR = 0.75  # Most photographs are upright, so the doubt of that reading is discounted.
+
+_idle: dict[bool, list[Any]] = {False: [], True: []}
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,9 +193,10 @@ def _distinct(faces: list[Face]) -> list[Face]:
 
 def _upright(image: np.ndarray) -> list[Face]:
     """What the network finds in the image as it is."""
-    with opencv() as cv2:
+    # Close looks have networks of their own, because a change of the input's size costs time.
+    copies = _idle[image.shape[:2] == (CLOSE_SIDE, CLOSE_SIDE)]
+    with opencv() as cv2, borrowed(copies, _yunet) as network:
         bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.ndim == 3 else cv2.COLOR_GRAY2BGR)
-        network = _yunet(for_close_looks=image.shape[:2] == (CLOSE_SIDE, CLOSE_SIDE))
         network.setInputSize((image.shape[1], image.shape[0]))
         _, rows = network.detect(bgr)
     faces = []
@@ -205,9 +207,7 @@ def _upright(image: np.ndarray) -> list[Face]:
     return faces
 
 
-@cache
-def _yunet(for_close_looks: bool) -> Any:
-    """There are two, because a change of the input's size costs time."""
+def _yunet() -> Any:
     content = np.fromfile(network_file(YUNET), np.uint8)
     with opencv() as cv2:
         size = (COARSE_SIDE, COARSE_SIDE)

@@ -3,13 +3,16 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from importlib import import_module
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from warnings import catch_warnings
 
 from facebench.digests import content_digest
 from facebench.errors import FacebenchError
@@ -18,6 +21,10 @@ from facebench.storage import cache_folder, replacing
 log = logging.getLogger("facebench")
 
 OLDEST_OPENCV = 5
+
+FEWEST_SHARED, MOST_THREADS = 8, 8
+
+Result = TypeVar("Result")
 
 _one_at_a_time = RLock()
 
@@ -56,7 +63,7 @@ def from_extra(module: str) -> ModuleType:
 
 @contextmanager
 def opencv() -> Iterator[ModuleType]:
-    """OpenCV, for one thread at a time, since a network holds its input. Its log is silenced."""
+    """OpenCV, with its log silenced."""
     cv2 = from_extra("cv2")
     if int(cv2.__version__.partition(".")[0]) < OLDEST_OPENCV:
         raise NetworkUnavailable(
@@ -64,12 +71,45 @@ def opencv() -> Iterator[ModuleType]:
             "Its packages overwrite one another: uninstall every opencv-* package, and then "
             "install the photos extra again"
         )
-    with _one_at_a_time:
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        yield cv2
+    finally:
+        cv2.utils.logging.setLogLevel(level)
+
+
+@contextmanager
+def borrowed(copies: list[Any], make: Callable[[], Any]) -> Iterator[Any]:
+    """One of a network's idle `copies`, or a new one. It holds its input, so none is shared."""
+    try:
+        network = copies.pop()
+    except IndexError:
+        with _one_at_a_time:  # It may have to be downloaded.
+            network = make()
+    yield network
+    copies.append(network)
+
+
+def in_threads(function: Callable[..., Result], *arguments: Sequence[Any]) -> list[Result]:
+    """As `map`, on the cores that OpenCV may use.
+
+    Its networks are small, so a core for each image is much quicker than all of them for one.
+    """
+    with opencv() as cv2:
+        cores = cv2.getNumThreads()
+        if cores == 1 or len(arguments[0]) < FEWEST_SHARED:
+            return list(map(function, *arguments))
+        cv2.setNumThreads(1)
         try:
-            yield cv2
+            # Decoding changes the warning filters for a while, which threads would mix up.
+            with catch_warnings(), ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+                calls = [
+                    pool.submit(copy_context().run, function, *each)
+                    for each in zip(*arguments, strict=True)
+                ]
+                return [call.result() for call in calls]
         finally:
-            cv2.utils.logging.setLogLevel(level)
+            cv2.setNumThreads(cores)
 
 
 def network_file(network: Published) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
+from threading import RLock
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +16,14 @@ from facebench.errors import FacebenchError
 from facebench.imaging.geometry import resized
 from facebench.imaging.operation import ImageOperation, for_each, luma
 from facebench.networks.align import SIDE
-from facebench.networks.download import SFACE, NetworkUnavailable, network_file, opencv
+from facebench.networks.download import (
+    SFACE,
+    NetworkUnavailable,
+    borrowed,
+    in_threads,
+    network_file,
+    opencv,
+)
 from facebench.networks.graph import Graph, read_graph
 from facebench.parameters import Number, Positive, Size, Whole, converted
 
@@ -48,6 +56,9 @@ PRESETS: dict[Preset, Levels] = {
     "imagenet": Levels("rgb", (123.675, 116.28, 103.53), (1 / 58.395, 1 / 57.12, 1 / 57.375)),
 }
 
+_idle_sfaces: list[Any] = []
+_one_user = RLock()  # A user's network may be too large to copy for each thread.
+
 
 class SFace(ImageOperation):
     """The pretrained SFace network: 128 features of unit length. It expects `data.align`.
@@ -57,6 +68,9 @@ class SFace(ImageOperation):
 
     is_descriptor = True
     needs_color = True
+
+    def _transform(self, images: np.ndarray) -> np.ndarray:
+        return np.array(in_threads(self._apply, list(images)))
 
     def _apply(self, image: np.ndarray) -> np.ndarray:
         planes = np.moveaxis(resized(image, (SIDE, SIDE)), -1, 0)
@@ -222,7 +236,7 @@ class _Network:
         graph, name = self.graph, self.graph.path.name
         count = graph.input_shape[0] or 1  # A batch of a fixed size is filled with copies.
         batch = given.repeat(count, axis=0)
-        with opencv() as cv2:
+        with opencv() as cv2, _one_user:
             try:
                 loaded = _loaded(self)
                 loaded.setInput(batch, graph.input)
@@ -269,13 +283,11 @@ def _try_once(network: _Network, wanted: _Input) -> None:
 
 
 def _run_sface(given: np.ndarray) -> np.ndarray:
-    with opencv():
-        network = _sface()
+    with opencv(), borrowed(_idle_sfaces, _sface) as network:
         network.setInput(given, "data")
         return network.forward()[0]
 
 
-@cache
 def _sface() -> Any:
     with opencv() as cv2:
         return cv2.dnn.readNetFromONNX(np.fromfile(network_file(SFACE), np.uint8))

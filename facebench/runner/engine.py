@@ -100,9 +100,9 @@ def _computed(
     ]
     arrived: dict[tuple[int, int], dict[int, Result]] = defaultdict(dict)
     bar = progress(None, "Running", "test", sum(folds_due.values()))
-    with bar, filtering_log(_first_time_only()), closing(open_executor()) as executor:
+    with bar, filtering_log(_first_time_only()), closing(open_executor(work)) as executor:
         for part, results in results_of(work, executor):
-            bar.update(len(part.tasks) * len(part.folds))
+            bar.update(part.n_tests)
             for task, result in zip(part.tasks, results, strict=True):
                 whose = (task.position, part.repeat)
                 arrived[whose][part.folds.start] = result

@@ -11,7 +11,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pickle import PicklingError
 from typing import Any, NamedTuple, Protocol
 
@@ -32,6 +31,8 @@ log = logging.getLogger("facebench")
 
 DIED = "its worker process died, perhaps for lack of memory"
 THREADED_PIXELS = 1 << 23  # On less data, BLAS threads cost more than they save.
+# Workers take seconds to start, and each has its own copy of the data.
+SAMPLE_SECONDS, LONG_SECONDS, MOST_WORKERS, COPIED_BYTES = 1, 10, 8, 2 << 30
 WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not end a wait that has no limit.
 ONE_THREAD = dict.fromkeys(
     [
@@ -67,12 +68,12 @@ class Executor(Protocol):
         """Stop at once, whatever is running."""
 
 
-OpenExecutor = Callable[[], Executor]
+OpenExecutor = Callable[[Sequence[Work]], Executor]
 
 
-def choose_executor(jobs: int, scheduler: str | None) -> OpenExecutor:
+def choose_executor(jobs: int | None, scheduler: str | None) -> OpenExecutor:
     if scheduler is not None:
-        if jobs != 1:
+        if jobs not in (None, 1):
             raise FacebenchError("-j is for this machine and --scheduler for a cluster; give one")
         try:
             from facebench.runner.cluster import Cluster
@@ -80,11 +81,13 @@ def choose_executor(jobs: int, scheduler: str | None) -> OpenExecutor:
             raise FacebenchError(
                 "--scheduler needs the cluster extra; in a checkout, pip install '.[cluster]'"
             ) from None
-        return partial(Cluster, scheduler)
+        return lambda _: Cluster(scheduler)
+    if jobs is None:
+        return _AsNeeded
     if jobs == 0:
         raise FacebenchError("-j should be a number of processes, or -1 for every core")
     count = effective_n_jobs(jobs)
-    return partial(_Processes, count) if count > 1 else _ThisProcess
+    return lambda _: _Processes(count) if count > 1 else _ThisProcess()
 
 
 def results_of(work: Sequence[Work], executor: Executor) -> Iterator[tuple[Job, list[Result]]]:
@@ -247,6 +250,41 @@ class _Processes:
                 1, initializer=_become_worker, initargs=(os.getpid(), sent), env=environment
             )
             self._pools[worker].submit(os.getpid)  # The first call starts the process.
+
+
+class _AsNeeded:
+    """This process, until the work turns out to be long, and then a process for each core.
+
+    A plug-in stays in this process, since it may hold a GPU or state of its own.
+    """
+
+    def __init__(self, work: Sequence[Work]) -> None:
+        self._executor: Executor = _ThisProcess()
+        self._began, self._done = time.perf_counter(), 0
+        self._total = sum(each.job.n_tests for each in work)
+        steps = {step for each in work for task in each.job.tasks for step in task.trial.steps}
+        faces = {each.dataset for each in work if isinstance(each.dataset, Faces)}
+        room = COPIED_BYTES // (1 + sum(each.nbytes for each in faces))
+        is_ours = all(step.kind.is_built_in for step in steps)
+        self._cores = min(effective_n_jobs(-1), MOST_WORKERS, room) if is_ours else 1
+
+    def workers(self) -> Sequence[Hashable]:
+        elapsed = time.perf_counter() - self._began
+        is_long = elapsed * (self._total - self._done) > LONG_SECONDS * self._done > 0
+        if self._cores > 1 and elapsed > SAMPLE_SECONDS and is_long:
+            self._executor.close()
+            self._executor, self._cores = _Processes(self._cores), 1
+        return self._executor.workers()
+
+    def start(self, worker: Any, job: Job, dataset: Dataset) -> Future:
+        self._done += job.n_tests
+        return self._executor.start(worker, job, dataset)
+
+    def finish(self, worker: Any, done: Future) -> list[Result] | None:
+        return self._executor.finish(worker, done)
+
+    def close(self) -> None:
+        self._executor.close()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from facebench.study.study import Study
 from facebench.study.trials import Trial
 
 JOB_SCORES = 1 << 23  # A job holds all of its scores at once, so larger ones are divided.
+FEW_CONDITIONS = 5
 MOST_PARTS = 16  # of one repeat's folds: enough to share out, and to show progress
 
 
@@ -41,6 +42,10 @@ class Job(NamedTuple):
         trials = (task.trial for task in self.tasks)
         return all(trial.split.compares_pairs and not learns(trial.model) for trial in trials)
 
+    @property
+    def n_tests(self) -> int:
+        return len(self.tasks) * len(self.folds)
+
     def parts(self) -> list["Job"]:
         """The job, in parts of consecutive folds."""
         count = 1 if self.fits_once else min(len(self.folds), MOST_PARTS)
@@ -60,7 +65,11 @@ def jobs_of(study: Study[Trial]) -> Iterator[Job]:
         for repeat, group in _in_order(blocks, range(first.repeats)):
             for alike in _grouped(group, _first_fit):
                 job = Job(alike, repeat, folds, _recipes(alike), number, len(blocks) > 1)
-                yield from _limited(job, most_tasks)
+                # One fit is remembered from job to job, so its conditions can be shared out.
+                is_one_fit = len(folds) == len({task.trial.model for task in alike}) == 1
+                yield from _limited(
+                    job, min(most_tasks, FEW_CONDITIONS) if is_one_fit else most_tasks
+                )
 
 
 def _in_order(blocks: list[list[Task]], repeats: range) -> Iterable[tuple[int, list[Task]]]:

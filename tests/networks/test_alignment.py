@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("networks")
 
 
 def aligned(image):
-    return crops_of(image, thorough=False)[0]
+    return crops_of(image, thorough=False).crops[0]
 
 
 def likeness(*crops):
@@ -69,7 +69,7 @@ def test_a_tight_crop_comes_out_upright(orl, side, angle):
 @pytest.mark.parametrize(("size", "zoom"), [((46, 56), 0.5), ((920, 1120), 10), ((2000, 1500), 1)])
 def test_a_face_is_found_at_any_size(orl, size, zoom):
     picture = np.asarray(scene(size, (orl.images[10], zoom, 0, 0)).convert("RGB"))
-    [crop] = crops_of(picture, thorough=False)
+    [crop] = crops_of(picture, thorough=False).crops
     assert (crop.shape, crop.dtype) == ((112, 112, 3), np.uint8)
     assert likeness(crop, aligned(orl.images[10])) > 0.8
 
@@ -82,7 +82,7 @@ def test_the_most_prominent_face_is_taken_and_all_can_be_listed(orl):
     ]
     picture = np.asarray(scene((640, 400), *placed))
     faces = every_face(picture)
-    assert len(crops_of(picture, thorough=False)) >= 2
+    assert len(crops_of(picture, thorough=False).crops) >= 2
     np.testing.assert_array_equal(aligned(picture), faces[0][1])
     for ((left, top, width, height), crop), (face, zoom, x, y) in zip(faces, placed, strict=True):
         assert abs(left + width / 2 - x - 46 * zoom) < 12 * zoom
