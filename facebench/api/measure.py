@@ -1,6 +1,7 @@
 """Measuring the scores that other systems gave."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from facebench.results.saved import Saved
 from facebench.results.systems import Source, Systems
 from facebench.storage import PathLike, user_path
 
-ScoresLike = PathLike | pd.DataFrame
+ScoresLike: TypeAlias = PathLike | pd.DataFrame
 
 
 def measure(

@@ -70,7 +70,7 @@ def run(
     out: PathLike | None = None,
     settings: Settings = (),
     plugins: Plugins = (),
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
 ) -> pd.DataFrame:
@@ -103,7 +103,7 @@ def plan_all(
 
 
 def carry_out(
-    plans: Sequence[Plan], jobs: int, scheduler: str | None, cache: bool
+    plans: Sequence[Plan], jobs: int | None, scheduler: str | None, cache: bool
 ) -> Iterator[Saved]:
     """Give each study's results, in order. Failed trials are raised after the last."""
     open_executor, failures = choose_executor(jobs, scheduler), []

@@ -20,7 +20,13 @@ MAX_ROWS = 200
 @click.option("--out", metavar="DIR", help="Results folder.  [default: results/<config name>]")
 @set_option
 @plugin_option
-@click.option("-j", "--jobs", default=1, metavar="N", help="Processes to use; -1 for every core.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=int,
+    metavar="N",
+    help="Processes to use; -1 for every core.  [default: as needed]",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT.")
 @click.option("--no-cache", is_flag=True, help="Neither reuse nor keep finished work.")
 @click.option("--dry-run", is_flag=True, help="Check the config and list its trials.")
@@ -30,7 +36,7 @@ def run(
     out: str | None,
     settings: tuple[str, ...],
     plugins: tuple[str, ...],
-    jobs: int,
+    jobs: int | None,
     scheduler: str | None,
     no_cache: bool,
     dry_run: bool,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from facebench.study.questions import Labels, parts_among
 
 FMR, FPIR = [0.01, 0.001], [0.1, 0.01]
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 
 
 @dataclass(frozen=True)

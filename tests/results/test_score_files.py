@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import facebench as fb
-from facebench.api.measure import measure
 
 
 def scores(people=8, each=3, lead=2.0, seed=0, strangers=0):
@@ -34,7 +33,7 @@ BOB = {"person": "probe_subject_id", "reference": "bio_ref_subject_id", "site": 
 def test_a_runs_own_scores_give_its_results_and_pair_with_it(run, here):
     asked = {"measures": {"fmr": [0.01]}, "figures": []}
     folder = run(**asked)
-    measure(scores_of_run(folder).sample(frac=1, random_state=0), config=asked, out="again")
+    fb.measure(scores_of_run(folder).sample(frac=1, random_state=0), config=asked, out="again")
     for name in ("results.csv", "summary.csv", "per_class.csv"):
         ran, measured = pd.read_csv(folder / name), pd.read_csv(here / "again" / name)
         pd.testing.assert_frame_equal(ran, measured)
@@ -47,7 +46,7 @@ def test_matching_by_name_hides_no_difference_that_is_recorded(run, make_faces):
     noise = {"kind": "gaussian_noise", "sigma": 30}
     clean, noisy = run("clean"), run("noisy", degrade={"test": noise})
     swept = run("swept", degrade={"test": noise | {"sigma": {"each": [10, 30]}}})
-    measure(scores_of_run(clean), config=BARE, out="outside")
+    fb.measure(scores_of_run(clean), config=BARE, out="outside")
     with pytest.raises(fb.FacebenchError, match="clean and noisy differ in their degradation"):
         fb.compare(["outside", clean, noisy], "both")
     with pytest.raises(fb.FacebenchError, match="cannot tell which sigma of swept"):
@@ -81,19 +80,19 @@ def test_every_form_of_file_gives_the_same_results(save, here):
     table = scores()
     table.loc[[0, 9], "score"] = np.nan, np.inf
     save(table, "scores.txt")
-    pd.testing.assert_frame_equal(measure("scores.txt"), measure(table))
+    pd.testing.assert_frame_equal(fb.measure("scores.txt"), fb.measure(table))
 
 
 def test_a_first_row_that_counts_is_no_header(here):
     (here / "s.txt").write_text("0 0 a 1\n1 0 a 0\n0 1 b 2\n1 1 b 3\n")
     (here / "t.txt").write_text("0 1 b 2\n1 1 b 3\n0 0 a 1\n1 0 a 0\n")
-    assert measure(["s.txt", "t.txt"])["n_correct"].tolist() == [2, 2]
+    assert fb.measure(["s.txt", "t.txt"])["n_correct"].tolist() == [2, 2]
 
 
 def test_the_best_of_a_persons_templates_counts(here):
     first, second = scores(seed=1).assign(template="a"), scores(seed=2).assign(template="b")
     best = scores().assign(score=np.maximum(first["score"], second["score"]))
-    pd.testing.assert_frame_equal(measure(pd.concat([first, second])), measure(best))
+    pd.testing.assert_frame_equal(fb.measure(pd.concat([first, second])), fb.measure(best))
 
 
 def test_scores_that_are_lacking_are_failures_and_are_counted(here):
@@ -101,7 +100,7 @@ def test_scores_that_are_lacking_are_failures_and_are_counted(here):
     table.loc[table["probe"] == "p1/0", "score"] = np.nan
     table.loc[0, "score"] = np.inf
     table = table.query("not (probe == 'p2/0' and reference == 'p2')")
-    (row,) = measure(table, config=BARE, out="out").to_dict("records")
+    (row,) = fb.measure(table, config=BARE, out="out").to_dict("records")
     assert (row["n_test"], row["n_correct"]) == (24, 21)
     assert (row["fta"], row["fnmr_at_0.01"]) == pytest.approx((1 / 24, 3 / 24))
     assert "10 score(s) are missing or infinite" in (here / "out/report.html").read_text()
@@ -113,7 +112,9 @@ def test_scores_that_are_lacking_are_failures_and_are_counted(here):
 
 def test_scores_that_differ_only_in_late_digits_do_not_tie(here):
     table = scores()
-    pd.testing.assert_frame_equal(measure(table.eval("score = 1 + score / 1e9")), measure(table))
+    pd.testing.assert_frame_equal(
+        fb.measure(table.eval("score = 1 + score / 1e9")), fb.measure(table)
+    )
 
 
 def test_a_sparse_list_is_measured_as_pairs(here):
@@ -121,11 +122,11 @@ def test_a_sparse_list_is_measured_as_pairs(here):
     same = table["person"] == table["reference"]
     table = pd.concat([table[same], table[~same].sample(200, random_state=0)])
     both = {"a": table, "b": table[::-1].assign(score=-table["score"])}
-    results = measure(both, settings={"scores.distance": ["b"], "by": "site"}, out="out")
+    results = fb.measure(both, settings={"scores.distance": ["b"], "by": "site"}, out="out")
     assert results["n_test"].sum() == 2 * len(table)
     assert results["auc"].tolist()[:2] == results["auc"].tolist()[2:]
     genuine, impostors = (table.loc[rows, "score"].to_numpy() for rows in (same, ~same))
-    assert measure(table)["auc"][0] == pytest.approx(np.mean(genuine[:, None] > impostors))
+    assert fb.measure(table)["auc"][0] == pytest.approx(np.mean(genuine[:, None] > impostors))
     fb.plot("out", {"tables": [{"value": "fmr_at_0.01"}]})
     assert "FMR at 1% overall FMR" in (here / "out/tables/table.md").read_text()
 
@@ -137,7 +138,7 @@ def test_files_are_a_sweep_that_compare_takes_for_methods(cli, here):
     cli("measure", "a/dev.csv", "b/dev.csv", "--out", "ab")
     assert pd.read_csv("ab/results.csv")["system"].tolist() == ["a/dev", "b/dev"]
     assert pd.read_csv("ab/results.csv")["fnir_at_0.1"].is_monotonic_decreasing
-    measure("c/dev.csv", config=BARE, out="new")
+    fb.measure("c/dev.csv", config=BARE, out="new")
     cli("compare", "ab", "new", "--out", "all")
     claims = pd.read_csv("all/claims.csv")
     assert claims["says"].tolist() == ["new beats ab / a/dev", "new beats ab / b/dev"]
@@ -170,10 +171,10 @@ def test_a_bad_file_is_refused_and_nothing_is_written(text, message, cli, here):
 
 def test_a_system_may_not_leave_out_probes_that_another_has(here):
     with pytest.raises(fb.FacebenchError, match="b lacks probe 'p1/0' of p1, which a has"):
-        measure({"a": scores(), "b": scores().query("probe != 'p1/0'")})
+        fb.measure({"a": scores(), "b": scores().query("probe != 'p1/0'")})
 
 
 def test_backward_scores_are_refused_but_those_at_chance_are_not(here):
     with pytest.raises(fb.FacebenchError, match=r"set scores\.distance to false"):
-        measure(scores(), settings={"scores.distance": True})
-    assert len(measure({str(seed): scores(lead=0, seed=seed) for seed in range(20)})) == 20
+        fb.measure(scores(), settings={"scores.distance": True})
+    assert len(fb.measure({str(seed): scores(lead=0, seed=seed) for seed in range(20)})) == 20
