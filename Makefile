@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-JOBS ?= -1
 PAPERS := gaussians pclda_faces pclda_classes pclda_blur rda_pca rda_lda
 BENCHMARKS := commands estimators rda leave_one_out blur loading recipe protocols photographs \
 	studies reporting
 
-.PHONY: run test smoke lint lowest papers figures bench
+.PHONY: run test smoke lint lowest papers figures calibration bench
 
 run: .venv/.offline
 	$(BIN)/facebench run configs/pclda_blur.yaml
@@ -36,9 +35,13 @@ papers: .venv/.offline
 	$(BIN)/facebench run $(PAPERS:%=configs/%.yaml)
 
 figures: .venv/.offline .venv/.photos
-	$(BIN)/facebench run configs/*.yaml -j $(JOBS)
+	$(BIN)/facebench run configs/*.yaml
 	$(BIN)/python scripts/claims_page.py
 	$(BIN)/python scripts/leaderboard_page.py
+
+calibration: .venv/.offline .venv/.photos
+	$(BIN)/python scripts/calibrate_statistics.py $(DATA)
+	$(BIN)/python scripts/calibrate_thresholds.py $(DATA)
 
 # The two builds of OpenCV share their files, and the peers need the larger.
 bench: .venv/.offline .venv/.dev .venv/.bench

@@ -1,6 +1,6 @@
 # How robust is a method? Every family of degradations at five severities, on test images only.
 title: Error under each family of degradations
-repeats: 1
+repeats: 5
 data: {kind: orl}
 split: {kind: random, train: 3}
 degrade:
@@ -90,6 +90,8 @@ degrade:
             - {kind: jpeg, quality: 5}
 model: {extends: robust}
 average: [degradation, severity]
+crossings:
+  - {x: severity, level: 0.25}
 tables:
   - {name: main, rows: degradation, columns: model, best: in_row}
 figures:
@@ -100,6 +102,10 @@ claims:
     over: [degradation, severity]
     better: {model: robust}
     than: {model: paper}
+  - says: Over all conditions, the recipe beats one expert of augmented gradients
+    over: [degradation, severity]
+    better: {model: robust}
+    than: {model: one expert}
   - says: The recipe beats the paper's method in the two held-out families
     where: {degradation: [salt and pepper, turbulence]}
     over: severity

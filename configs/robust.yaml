@@ -36,7 +36,7 @@ model:
               power: 0.7
             - {kind: whiten, ridge: 0.03}
           classifier: &cosine {kind: nearest_mean, metric: cosine}
-        parts:  # whichever parts are not hidden
+        parts: &parts  # whichever parts are not hidden
           augment:
             - [*poses, blur, {kind: cover, copies: 8}]
             - mirror
@@ -84,6 +84,7 @@ model:
         - {kind: gaussian_noise, sigma: 40}
         - {kind: photon_counting, n_photons: 5e3}
         - {kind: cover, copies: 2}
+    one expert: *parts  # the strongest simple rival
     # Baselines, at conventional settings. None is tuned.
     Eigenfaces:
       features: {kind: eigenfaces}

@@ -20,8 +20,9 @@ images each, and degrades only the test images. Numbers are errors in percent, a
 intervals, from [resampling people](../docs/statistics.md).
 
 `paper` is Pc-LDA with the cosine nearest mean. `robust` is [the recipe](../docs/recipe.md), whose
-development used ORL, with other seeds than these. The baselines have conventional settings, and
-none is tuned.
+development used ORL, with other seeds than these. `one expert` is the strongest simple rival: one
+augmented `[gradients, whiten]`, developed on the same people. The baselines have conventional
+settings, and none is tuned.
 
 ## Under every degradation
 
@@ -68,7 +69,7 @@ The [`robust_ablation` study](../configs/robust_ablation.yaml) changes one part 
 ## Beside a pretrained network
 
 The [`photographs` study](../configs/photographs.yaml) compares `robust` with `sface`, a network
-that was trained on other people's faces, and with `hybrid`, which combines the two
+that was trained on other people's faces, and with `hybrid`, which adapts it to poor images
 ({repeats[photographs]}). Its faces are found and aligned before they are blurred, so the errors of
 `robust` differ from those above.
 

@@ -14,6 +14,7 @@ from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.parameters import Count, Whole
 from facebench.protocols.folds import Fold, evenly_mixed, places, without_copies
 from facebench.randomness import Draw
+from facebench.stats.searches import LARGE_GALLERY
 
 Part = Annotated[float, Field(gt=0, lt=1)]
 CountOrPart = Annotated[Count, Field(strict=True)] | Part  # strict, so that 1.0 is not a count
@@ -46,8 +47,10 @@ class Split:
         return self.may_have_strangers if self.threshold is None else self.threshold
 
     def sets_threshold(self, images: Listing, fold: Fold) -> bool:
-        """It takes further fits, so by default a closed set goes without."""
+        """It takes further fits, so by default a closed set or a large gallery goes without."""
         if not self.may_set_threshold or fold.pairs:
+            return False
+        if self.threshold is None and len(images.people) > LARGE_GALLERY:
             return False
         has_strangers = not np.isin(images.person[fold.probes], images.person[fold.gallery]).all()
         return bool(self.threshold or has_strangers)
