@@ -68,8 +68,8 @@ def rows_for(name: str, values: np.ndarray, same: np.ndarray, person: np.ndarray
     if not find_spec("bob"):
         return [[name, work, duration(time), ""] for work, time in seconds.items()]
     theirs = partial(bobs_rates, values[~same].astype(float), values[same].astype(float))
-    # The two may differ by a genuine score. This call also compiles bob's loops.
-    np.testing.assert_allclose(ours(), theirs(True), atol=2 / same.sum())
+    # Its thresholds lie one impostor score higher. This call also compiles its loops.
+    np.testing.assert_allclose(ours(), theirs(True), atol=0.001)
     seconds["bob.measure, sorted first"] = best_time(partial(theirs, True))
     bobs = seconds["bob.measure"] = best_time(partial(theirs, False))
     return [[name, work, duration(time), f"{time / bobs:.2f}"] for work, time in seconds.items()]
