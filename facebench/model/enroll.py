@@ -18,8 +18,7 @@ from facebench.model.bystanders import without_bystanders
 from facebench.model.features import fitted
 from facebench.model.fitted_state import state_of
 from facebench.model.images import ImageSet, Memory
-from facebench.model.likeness import Likeness
-from facebench.model.matcher import MOST_BYTES, Expert, Matcher, Templates, cosine_step
+from facebench.model.matcher import MOST_BYTES, Expert, Matcher, Templates
 from facebench.model.model import Model, SeenImages
 from facebench.model.recipe import count_versions
 from facebench.model.thresholds import Thresholds, after_enrolling
@@ -47,21 +46,20 @@ def enrolled(model: Model, added: Faces | None, removed: Collection[str]) -> Mod
         )
     experts = tuple(_changed(expert, counts, images) for expert in model.experts)
 
-    def refit(fold: Fold) -> list[Expert]:
-        some = images and images.at(fold.gallery)
-        return [_changed(_by_cosine(expert), counts, some) for expert in model.experts]
+    def deciding(some: ImageSet | None) -> list[Expert]:
+        return [_changed(_by_cosine(each), counts, some) for each in model.likeness.experts]
 
-    likeness = Likeness(experts, model.fusion)
+    def refit(fold: Fold) -> list[Expert]:
+        return deciding(images and images.at(fold.gallery))
+
+    likeness = replace(model.likeness, experts=deciding(images))
     thresholds = after_enrolling(model.thresholds, likeness, removed, images, refit)
     return replace(model, experts=experts, seen=seen, thresholds=thresholds)
 
 
 def _by_cosine(expert: Expert) -> Expert:
     """With the same templates, and a classifier that is quick to fit to any number of them."""
-    rows, labels, are_means = expert.matcher.templates
-    step = cosine_step(are_means)
-    matcher = Matcher(step, step.make().fit(rows, labels), expert.matcher.people)
-    return replace(expert, matcher=matcher)
+    return replace(expert, matcher=expert.matcher.by_cosine)
 
 
 def _check_removal(model: Model, removed: Collection[str]) -> None:

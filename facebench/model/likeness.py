@@ -5,15 +5,16 @@ the number of people. Likeness is the cosine between an image's features and a p
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facebench.imaging.operation import for_every_few, grey
 from facebench.methods.distances import cosines
 from facebench.methods.fusion import Fusion
+from facebench.model.features import FixedFeatures
 from facebench.model.images import ImageSet
-from facebench.model.matcher import Expert, cues_of
+from facebench.model.matcher import Expert, Matcher, Templates, cues_of
 
 FEWEST_CELLS, MOST_CELLS, CELL_PIXELS = 4, 8, 8  # along a side
 FAINTEST = 1e-9  # Variation below this share of the levels is rounding.
@@ -28,9 +29,20 @@ class Likeness:
     experts: Sequence[Expert]
     fusion: Fusion | None = None
 
-    def by(self, expert: int | None) -> "Likeness":
-        """That of one of the experts alone, if one is given."""
-        return self if expert is None else Likeness([self.experts[expert]])
+    def by(self, expert: int | None, templates: Templates | None = None) -> "Likeness":
+        """That of one expert, if one is given. With `templates`, before its learnt features."""
+        if expert is None:
+            return self
+        chosen = self.experts[expert]
+        if templates:
+            matcher = Matcher.of_templates(templates, chosen.matcher.people)
+            embedding = FixedFeatures(chosen.embedding.operations)
+            chosen = replace(chosen, embedding=embedding, matcher=matcher)
+        return Likeness([chosen])
+
+    @property
+    def is_learnt(self) -> bool:
+        return any(expert.embedding.learnt for expert in self.experts)
 
     @property
     def people(self) -> np.ndarray:

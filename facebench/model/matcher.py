@@ -69,6 +69,12 @@ class Matcher:
         gallery = None if is_held else Templates.of_gallery(rows, images.labels)
         return cls(step, fitted_to(images, step, rows), images.people, gallery)
 
+    @classmethod
+    def of_templates(cls, templates: Templates, people: list[str]) -> Self:
+        """One whose score for a person is the highest cosine with their templates."""
+        step = cosine_step(templates.are_means)
+        return cls(step, step.make().fit(templates.rows, templates.labels), people)
+
     @property
     def templates(self) -> Templates:
         own = self.classifier
@@ -85,12 +91,7 @@ class Matcher:
 
     @cached_property
     def by_cosine(self) -> "Matcher":
-        """One whose score for a person is the highest cosine with their templates."""
-        if self.scores_cosines:
-            return self
-        rows, labels, _ = self.templates
-        step = cosine_step(of_means=False)
-        return Matcher(step, step.make().fit(rows, labels), self.people)
+        return self if self.scores_cosines else self.of_templates(self.templates, self.people)
 
     @property
     def is_graded(self) -> bool:
@@ -160,8 +161,8 @@ class Expert:
 
     @property
     def network(self) -> str:
-        """The kind of pretrained network whose embeddings are its features, if there is one."""
-        kinds = [step.kind for step in self.steps[:-1]]
+        """The kind of pretrained network whose embeddings its features start from, if any."""
+        kinds = [step.kind for step in self.embedding.operations]
         return kinds[-1].name if kinds and kinds[-1].maker in (SFace, Onnx) else ""
 
 

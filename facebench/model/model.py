@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby, islice
 from typing import Any, NamedTuple, Self
 
@@ -173,9 +174,10 @@ class Model:
         weights = {"mean": even, "max": None, "quality": quality(frames.scores)}[self.pool]
         return Matches(pooled(frames.scores, track, weights), pooled(frames.likeness, track, even))
 
-    @property
+    @cached_property
     def likeness(self) -> Likeness:
-        return Likeness(self.experts, self.fusion).by(self._thresholds.expert)
+        thresholds = self._thresholds
+        return Likeness(self.experts, self.fusion).by(thresholds.expert, thresholds.templates)
 
     @property
     def people(self) -> list[str]:
@@ -204,8 +206,7 @@ class Model:
         return f"<Model: {steps}; {len(self.people)} people; {self.size[0]}x{self.size[1]}>"
 
     def _remedies(self) -> Iterator[str]:
-        learns = any(expert.embedding.learnt for expert in self.likeness.experts)
-        if learns and self._thresholds.newcomers:
+        if self.likeness.is_learnt and self._thresholds.newcomers:
             yield "train again with everyone who is enrolled"
         if len(self.people) < ENOUGH_PEOPLE:
             yield f"train on {ENOUGH_PEOPLE} people or more, and remove any who need not be named"

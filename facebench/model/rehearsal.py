@@ -81,8 +81,6 @@ def without_an_image(faces: Faces, fold: Fold) -> Fold:
 
 def in_states(images: ImageSet, states: Sequence[Steps]) -> list[list[ImageSet]]:
     """The images as they are, and then in each state: once for each copy that its steps make."""
-    # No trial needs these altered images, so the run need not remember them.
-    images = replace(images, memory=Memory())
     altered = [
         [
             images.then(chain(f"rehearse {number} {copy}", (step,)))
@@ -96,6 +94,7 @@ def in_states(images: ImageSet, states: Sequence[Steps]) -> list[list[ImageSet]]
 def fusion_of(images: ImageSet, held_out: HeldOut, ensemble: Ensemble, fit: Fitting) -> Fusion:
     """`fit` gives the experts of one fold. Images are tried as they are, and in each state."""
     parts: list[list[Rehearsal]] = [[] for _ in range(1 + len(ensemble.states))]
+    images = replace(images, memory=Memory())  # No trial needs these altered images.
     for fold in held_out.folds:
         experts, states = fit(fold), in_states(images.at(fold.probes), ensemble.states)
         for part, copies in zip(parts, states, strict=True):

@@ -12,6 +12,7 @@ import numpy as np
 
 from facebench.model.images import ImageSet
 from facebench.model.likeness import Likeness, least_structure, structure
+from facebench.model.matcher import Templates
 from facebench.model.plugins import find_kind
 from facebench.model.rehearsal import Fitting, in_states, without_an_image, without_some_people
 from facebench.model.steps import Step
@@ -105,6 +106,7 @@ class Thresholds:
     genuine: np.ndarray
     least_structure: float  # Images with no more than this are blank or noise.
     expert: int | None = None  # whose likeness decides, if not that of all the experts
+    templates: Templates | None = None  # in its network's embedding, if it learns other features
     newcomers: tuple[str, ...] = ()  # those whose templates `enroll` has made or changed
     of_newcomers: np.ndarray = field(default_factory=no_images)  # as `genuine`, and theirs
 
@@ -145,23 +147,14 @@ class Thresholds:
             plain["genuine"],
             float(plain["least_structure"]),
             plain["expert"],
+            plain["templates"] and Templates(*plain["templates"]),
             tuple(plain["newcomers"]),
             plain["of_newcomers"],
         )
 
 
 def thresholds_of(likeness: Likeness, images: ImageSet, fold: Fold, refit: Fitting) -> Thresholds:
-    """For experts that were fitted to `fold`. `refit` gives them for another fold.
-
-    Where a pretrained network is one of several experts, its likeness decides alone unless that of
-    all would reject fewer known people. It has had far more people to learn from than the others.
-    """
-    faces, experts = images.faces, likeness.experts
-    networks = [at for at, each in enumerate(experts) if each.network and len(experts) > 1]
-    deciders: list[int | None] = [*networks, None]
-    learns = any(expert.embedding.learnt for expert in experts)
-    strangers: dict[int | None, list[_Compared]] = {decider: [] for decider in deciders}
-    genuine = dict.fromkeys(deciders, no_images())
+    """For experts that were fitted to `fold`. `refit` gives them for another fold."""
 
     def fitted(smaller: Fold) -> Likeness | None:
         try:
@@ -170,21 +163,20 @@ def thresholds_of(likeness: Likeness, images: ImageSet, fold: Fold, refit: Fitti
         except ValueError:  # Too few people or images are left, so this fold gives no evidence.
             return None
 
-    for smaller in without_some_people(faces, fold, learns):
-        if own := fitted(smaller):
-            probes = _rehearsed(images, smaller.probes)
-            for decider in deciders:
-                strangers[decider].append(_Compared.of(own.by(decider), probes, own.people))
-    smaller = without_an_image(faces, fold)
-    if len(smaller.probes) and (own := fitted(smaller)):
-        probes = _rehearsed(images, smaller.probes)
-        genuine = {decider: _genuine(own.by(decider), probes) for decider in deciders}
-
-    least, people = _least_structure(images.at(fold.gallery)), len(likeness.people)
-    choices = [
-        Thresholds(*_strangers(likeness.by(each), strangers[each]), genuine[each], least, each)
-        for each in deciders
+    strangers = [
+        _Compared.of(own, _rehearsed(images, smaller.probes), own.people)
+        for smaller in without_some_people(images.faces, fold, likeness.is_learnt)
+        if (own := fitted(smaller))
     ]
+    smaller, genuine = without_an_image(images.faces, fold), no_images()
+    if len(smaller.probes) and (own := fitted(smaller)):
+        genuine = _genuine(own, _rehearsed(images, smaller.probes))
+    least = _least_structure(images.at(fold.gallery))
+    return Thresholds(*_strangers(likeness, strangers), genuine, least)
+
+
+def rejecting_fewest(choices: Sequence[Thresholds], people: int) -> Thresholds:
+    """The first, unless another is seen to reject fewer known people."""
     rejects = [each.false_rejects(FALSE_ACCEPT_RATE, people) for each in choices]
     if any(each is None for each in rejects):
         return choices[0]
@@ -206,17 +198,17 @@ def after_enrolling(
     to_people, between, genuine = Impostors(), Impostors(), before.of_newcomers
     if images:
         newcomers = list(dict.fromkeys([*newcomers, *images.people]))
-        own = likeness.by(before.expert)
         probes = _rehearsed(images, images.positions)
-        to_people, between = _Compared.of(own, probes, np.array(newcomers))
+        to_people, between = _Compared.of(likeness, probes, np.array(newcomers))
         added = Fold(images.positions, images.positions, images.positions, {})
         if len((smaller := without_an_image(images.faces, added)).probes):
-            own = Likeness(refit(smaller), likeness.fusion).by(before.expert)
+            own = Likeness(refit(smaller), likeness.fusion)
             genuine = np.r_[genuine, _genuine(own, _rehearsed(images, smaller.probes))]
     return replace(
         before,
         of_people=before.of_people.changed(removed, to_people),
         of_pairs=before.of_pairs.changed(removed, between),
+        templates=before.templates and likeness.experts[0].matcher.templates,
         of_newcomers=genuine[-MOST_KEPT:],
         newcomers=tuple(newcomers),
     )
@@ -243,7 +235,7 @@ class _Compared(NamedTuple):
 
 def _strangers(likeness: Likeness, folds: list[_Compared]) -> tuple[Strangers, Strangers]:
     first, *others = likeness.experts
-    known = None if others else KNOWN_TAILS.get(first.network)
+    known = None if others or likeness.is_learnt else KNOWN_TAILS.get(first.network)
     to_people = Impostors.joined(fold.to_people for fold in folds).tails()
     between = Impostors.joined(fold.between for fold in folds).tails()
     return Strangers.of(to_people, known, Impostors()), Strangers.of(between, known, Impostors())

@@ -12,7 +12,7 @@ import numpy as np
 from facebench.errors import FacebenchError
 from facebench.methods.base import Projection
 from facebench.model.features import Embedding, FixedFeatures, LearntFeatures, fitted_to
-from facebench.model.images import ImageSet
+from facebench.model.images import ImageSet, Memory
 from facebench.model.intake import Intake
 from facebench.model.leave_one_out import LeftOut
 from facebench.model.likeness import Likeness
@@ -22,7 +22,7 @@ from facebench.model.pairs import fewest_errors
 from facebench.model.recipe import TUNING_FOLDS, Candidates, Ensemble, Recipe
 from facebench.model.rehearsal import fusion_of, rehearsal_folds
 from facebench.model.steps import Step
-from facebench.model.thresholds import thresholds_of
+from facebench.model.thresholds import Thresholds, rejecting_fewest, thresholds_of
 from facebench.protocols.folds import Fold, inner_folds
 
 Stage = TypeVar("Stage")
@@ -76,21 +76,34 @@ class Trainer:
             )
             for each, expert in zip(choices, model.experts, strict=True)
         ]
-
-        def refit(fold: Fold) -> list[Expert]:
-            return [self._refitted(recipe, fold) for recipe in recipes]
-
         key = "thresholds", planned if isinstance(planned, Ensemble) else recipes[0]
-        likeness = Likeness(model.experts, model.fusion)
-        thresholds = self._once(
-            key, partial(thresholds_of, likeness, self.images, self.fold, refit)
-        )
-        return replace(model, thresholds=thresholds)
+        return replace(model, thresholds=self._once(key, partial(self._thresholds, model, recipes)))
 
     @property
     def fitted_images(self) -> tuple[ImageSet, ImageSet]:
         """The last model's training images and gallery, with their copies."""
         return self._stages[0][1]
+
+    def _thresholds(self, model: Model, recipes: list[Recipe]) -> Thresholds:
+        """A pretrained network's own likeness decides, unless the model's rejects fewer people.
+
+        The network has learnt from far more people, so it needs little evidence about strangers.
+        """
+        whole = Likeness(model.experts, model.fusion)
+        images = replace(self.images, memory=Memory())  # No trial needs the rehearsed images.
+        choices = []
+        for at, (expert, recipe) in enumerate(zip(model.experts, recipes, strict=True)):
+            if expert.network and (whole.is_learnt or model.fusion):
+                refit = partial(self._refitted_all, [recipe._replace(transformers=())])
+                templates = refit(self.fold)[0].matcher.templates if recipe.transformers else None
+                found = thresholds_of(whole.by(at, templates), images, self.fold, refit)
+                choices.append(replace(found, expert=at, templates=templates))
+        refit = partial(self._refitted_all, recipes)
+        choices.append(thresholds_of(whole, images, self.fold, refit))
+        return rejecting_fewest(choices, len(model.people))
+
+    def _refitted_all(self, recipes: list[Recipe], fold: Fold) -> list[Expert]:
+        return [self._refitted(recipe, fold) for recipe in recipes]
 
     def _choice(self, candidates: Candidates) -> tuple[Recipe, dict[str, Any]]:
         """The recipe to fit, and its tuned values."""

@@ -21,6 +21,8 @@ SCORES_OF_A_PAIR = 3
 EVIDENCE_PER_DEGREE = 16
 # Look-alikes are commoner than a normal curve says, however many people show its centre and spread.
 MOST_DEGREES = 100
+# Rarer scores than this are seldom seen in a rehearsal, and are mostly those of look-alikes.
+RARE, SPREADS_PER_TENFOLD = 4e-4, 0.3
 BORROWED_EVIDENCE = 30  # what a better attested tail counts for, beside a tail's own evidence
 
 _CHANCES = np.r_[np.geomspace(1e-12, 0.1, 111), np.linspace(0.11, 0.99, 45)]
@@ -66,7 +68,8 @@ class Tail(NamedTuple):
         if self.evidence < EVIDENCE_PER_DEGREE:
             return np.full(len(chances), np.inf)
         degrees = 1 / (EVIDENCE_PER_DEGREE / self.evidence + 1 / MOST_DEGREES)
-        return self.centre - self.spread * scipy.special.stdtrit(degrees, chances)
+        allowance = SPREADS_PER_TENFOLD * np.log10(RARE / chances).clip(min=0)
+        return self.centre + self.spread * (allowance - scipy.special.stdtrit(degrees, chances))
 
 
 class Calibration(NamedTuple):
