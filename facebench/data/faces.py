@@ -1,7 +1,5 @@
 """A set of labelled face images, and the listing of one before its pixels are read."""
 
-import hashlib
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,6 +20,7 @@ from facebench.data.duplicates import (
 from facebench.data.labels import by_person
 from facebench.data.preparation import Picture, Preparation
 from facebench.data.record import UNTOUCHED, NoiseKey, Record, noise_keys
+from facebench.digests import digest
 from facebench.errors import FacebenchError, first_few
 
 SIDES = ("train", "gallery", "val", "test")
@@ -138,7 +137,7 @@ class Faces(Listing):
         self.other_faces = other_faces or [()] * len(self)
         self.photographs = photographs  # that they were cropped from, if those are needed again
         self.preparation = preparation or Preparation(color=values.ndim == 4)
-        self._recorded_origins = origins  # None while the images are their own originals
+        self.recorded_origins = origins  # None while the images are their own originals
         if preparation is None and not self.is_vectors:  # loading settles the scale itself
             check_scale([self.images])
 
@@ -184,8 +183,8 @@ class Faces(Listing):
     @cached_property
     def origins(self) -> np.ndarray:
         """For each image, a row of bytes that tells which photograph it came from."""
-        if self._recorded_origins is not None:
-            return self._recorded_origins
+        if self.recorded_origins is not None:
+            return self.recorded_origins
         return origins_of(self.images)
 
     @cached_property
@@ -196,25 +195,19 @@ class Faces(Listing):
     @cached_property
     def checksum(self) -> str:
         """A digest of everything here that can change a result."""
-        sides = None if self.sides is None else self.sides.tolist()
-        content = (self.images.shape, self.labels.tolist(), sides, self.fingerprints.tolist())
-        digest = hashlib.sha256(repr(content).encode())
-        # The rest counts only where the above does not imply it: equal sets get equal digests.
-        metadata = {key: values.tolist() for key, values in self.metadata.items()}
-        if metadata != {"index": _places(self.labels)}:
-            digest.update(repr(sorted(metadata.items())).encode())
-        if self._recorded_origins is not None:
-            digest.update(self._recorded_origins[:, :SEALED_BYTES].tobytes())
-        digest.update(np.flatnonzero(self.faceless).tobytes() + b"vectors" * self.is_vectors)
-        if any(record.steps for record in self.records):
-            digest.update(repr(self.records).encode())
-        for crop in itertools.chain(*self.other_faces):
-            digest.update(crop.tobytes())
-        return digest.hexdigest()
+        columns = [self.labels, self.sides, *(self.metadata[key] for key in sorted(self.metadata))]
+        texts = [None if each is None else repr(each.tolist()) for each in columns]
+        recorded = self.recorded_origins
+        return digest(
+            (self.images, self.is_vectors, sorted(self.metadata), texts),
+            None if recorded is None else recorded[:, :SEALED_BYTES],
+            [(at, each) for at, each in enumerate(self.records) if each is not UNTOUCHED],
+            [(at, list(crops)) for at, crops in enumerate(self.other_faces) if len(crops)],
+        )
 
     def pictures(self, white: float | None = 255) -> list[Stored]:
         """Each image as its file would give it, so that it can be prepared in the same way."""
-        recorded = self._recorded_origins
+        recorded = self.recorded_origins
         origins = [None] * len(self) if recorded is None else recorded
         parts = zip(self.images, origins, self.records, strict=True)
         return [Stored(image, white, origin, record) for image, origin, record in parts]
@@ -259,7 +252,7 @@ class Faces(Listing):
         return f"{images} of {people}, {size}{color}{noted}; people: {first_few(self.people, 4)}"
 
     def _contents(self, chosen: np.ndarray | slice) -> dict[str, Any]:
-        origins, positions = self._recorded_origins, np.arange(len(self))[chosen].tolist()
+        origins, positions = self.recorded_origins, np.arange(len(self))[chosen].tolist()
         return self.arguments(chosen) | {
             "images": self.images[chosen],
             "is_vectors": self.is_vectors,

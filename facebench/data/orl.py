@@ -21,6 +21,7 @@ from facebench.data.files import File, cause_of, is_hidden
 from facebench.data.inventory import Inventory
 from facebench.data.levels import WHITE_16_BIT, grey_levels
 from facebench.data.limits import check_limit
+from facebench.data.preparation import Picture
 from facebench.data.sources import ImageSource
 from facebench.errors import FacebenchError, first_few
 from facebench.parameters import Size
@@ -58,11 +59,13 @@ class ORL(ImageSource):
         labels = [name.partition("/")[0] for name in _NAMES]
         return Inventory(Listing(labels, _NAMES), range(len(labels)))
 
-    def _read(self, inventory: Inventory) -> Faces:
+    def photographs(self, inventory: Inventory) -> list[Picture]:
         pixels = _read_own(cache_folder() / "orl") or _read_own(fetch_orl())
         images = np.frombuffer(pixels, np.uint8).reshape(len(_NAMES), *_SHAPE)
-        pictures = [Stored(images[position], 255) for position in inventory.pictures]
-        return super()._read(inventory._replace(pictures=pictures))
+        return [Stored(images[position], 255) for position in inventory.pictures]
+
+    def _read(self, inventory: Inventory) -> Faces:
+        return super()._read(inventory._replace(pictures=self.photographs(inventory)))
 
 
 def fetch_orl(source: str | Path | None = None, to: str | Path | None = None) -> Path:

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -95,10 +96,11 @@ def in_threads(function: Callable[..., Result], *arguments: Sequence[Any]) -> li
 
     Its networks are small, so a core for each image is much quicker than all of them for one.
     """
-    with opencv() as cv2:
-        cores = cv2.getNumThreads()
-        if cores == 1 or len(arguments[0]) < FEWEST_SHARED:
-            return list(map(function, *arguments))
+    # While the cache has every answer, OpenCV is not even imported.
+    cv2 = sys.modules.get("cv2")
+    if cv2 is None or (cores := cv2.getNumThreads()) == 1 or len(arguments[0]) < FEWEST_SHARED:
+        return list(map(function, *arguments))
+    with opencv():
         cv2.setNumThreads(1)
         try:
             # Decoding changes the warning filters for a while, which threads would mix up.

@@ -4,6 +4,7 @@
 it holds, and not by the folder's format.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from facebench.analysis.calibration import Calibration
+from facebench.data.duplicates import SEALED_BYTES
 from facebench.data.labels import numeric_order
 from facebench.digests import digest
 from facebench.errors import FacebenchError
@@ -42,10 +44,22 @@ def trial_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def checksum(faces: "Faces", saved: "Saved") -> str:
-    """As `saved` recorded it. Format 1, which has no data.json, knew no origins or metadata."""
-    if saved.data:
+    """As `saved` recorded it. Before format 3, whose data.json says what had degraded the images,
+    it had another formula. Format 1, which has no data.json, knew no origins or metadata.
+    """
+    if "degraded" in saved.data:
         return faces.checksum
-    return type(faces)(faces.images, faces.labels, faces.names, faces.sides).checksum
+    sides = None if faces.sides is None else faces.sides.tolist()
+    content = (faces.images.shape, faces.labels.tolist(), sides, faces.fingerprints.tolist())
+    earlier = hashlib.sha256(repr(content).encode())
+    if saved.data:
+        metadata = sorted((key, values.tolist()) for key, values in faces.metadata.items())
+        if metadata != [("index", faces.with_labels(faces.labels).metadata["index"].tolist())]:
+            earlier.update(repr(metadata).encode())
+        if faces.recorded_origins is not None:
+            earlier.update(faces.recorded_origins[:, :SEALED_BYTES].tobytes())
+        earlier.update(np.flatnonzero(faces.faceless).tobytes() + b"vectors" * faces.is_vectors)
+    return earlier.hexdigest()
 
 
 def scores(stored: SavedScores, saved: "Saved") -> SavedScores:

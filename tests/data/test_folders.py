@@ -176,7 +176,7 @@ def test_large_photographs_do_not_pile_up(write, encoded):
 
 
 def test_loading_reports_progress(write, monkeypatch, capsys):
-    monkeypatch.setattr(loading, "progress", lambda items, *_: tqdm(items))
+    monkeypatch.setattr(loading, "progress", lambda items, *given: tqdm(items, total=given[-1]))
     Folder(write("a/1.png", "a/2.png", "b/1.png")).load()
     assert "3/3" in capsys.readouterr().err
 

@@ -37,7 +37,7 @@ def test_the_example_runs_trains_and_identifies(study, cli):
     assert "Raises each grey level" in cli("list", *plugin).stdout
     cli("train", config, "--data", "faces", "--pick", "model=mine", "--out", "model", *plugin)
     assert "  bob " in cli("identify", "model", "faces/bob/1.png", "--top", 1, *plugin).stdout
-    registry.registered.clear()
+    del registry.registered["gamma"], registry.registered["ridge"]
     assert "--plugin" in cli("identify", "model", "faces/bob/1.png", fails=True).stderr
 
 

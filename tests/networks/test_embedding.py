@@ -11,7 +11,9 @@ from facebench.networks.download import SFACE
 
 @pytest.fixture
 def crops(networks, orl):
-    return np.array([crops_of(orl.images[index], thorough=False)[0] for index in (0, 1, 10, 11)])
+    return np.array(
+        [crops_of(orl.images[index], thorough=False).crops[0] for index in (0, 1, 10, 11)]
+    )
 
 
 def test_sface_tells_people_apart_and_agrees_with_onnx_on_its_file(crops, networks):

@@ -166,7 +166,7 @@ def test_two_processes_give_the_same_bytes_though_one_dies(run):
 def test_a_trial_that_kills_its_worker_costs_no_other(run):
     smaller = ("repeats=1", "model={classifier: svm}", "degrade.test.each=[crash, trap]")
     done = run("-j", "2", *(f"--set={setting}" for setting in smaller))
-    assert "test=crash: its worker process died" in done.stderr
+    assert "test=crash and 1 more: its worker process died" in done.stderr
     assert set(pd.read_csv("out/results.csv").test) == {"trap"}
 
 
