@@ -44,10 +44,10 @@ def trial_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def checksum(faces: "Faces", saved: "Saved") -> str:
-    """As `saved` recorded it. Before format 3, whose data.json says what had degraded the images,
-    it had another formula. Format 1, which has no data.json, knew no origins or metadata.
+    """As `saved` recorded it. Formats 1 and 2 had a formula of their own, and the first, which has
+    no data.json, knew no origins or metadata.
     """
-    if "degraded" in saved.data:
+    if any(each.get("checksum") == faces.checksum for each in saved.manifest.get("data", ())):
         return faces.checksum
     sides = None if faces.sides is None else faces.sides.tolist()
     content = (faces.images.shape, faces.labels.tolist(), sides, faces.fingerprints.tolist())
