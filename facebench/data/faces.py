@@ -193,6 +193,11 @@ class Faces(Listing):
         return photographs(self.origins)
 
     @cached_property
+    def identity(self) -> str:
+        """A digest of which photographs these are, and of whom, whatever was done to them."""
+        return digest(self.labels.tolist(), self.origins[:, :DIGEST_BYTES].tobytes())
+
+    @cached_property
     def checksum(self) -> str:
         """A digest of everything here that can change a result."""
         columns = [self.labels, self.sides, *(self.metadata[key] for key in sorted(self.metadata))]

@@ -228,8 +228,7 @@ def faces_of(dataset: Dataset, draw: Draw) -> Faces:
 
 def photographs_digest(*samples: Faces) -> str:
     """Equal for the same photographs of the same people, whatever has been done to them."""
-    each = (digest(f.labels.tolist(), f.origins[:, :DIGEST_BYTES].tobytes()) for f in samples)
-    return digest(sorted(set(each)))[:16]
+    return digest(sorted({faces.identity for faces in samples}))[:16]
 
 
 def earlier_degradation(*samples: Faces) -> str:
