@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PAPERS := gaussians pclda_faces pclda_classes pclda_blur rda_pca rda_lda
-BENCHMARKS := commands estimators rda leave_one_out blur loading recipe protocols photographs \
-	studies reporting
+BENCHMARKS := commands estimators rda leave_one_out loading protocols photographs camera \
+	galleries measures reporting
 
 .PHONY: run test smoke lint lowest papers figures calibration bench
 
@@ -47,7 +47,10 @@ calibration: .venv/.offline .venv/.photos
 bench: .venv/.offline .venv/.dev .venv/.bench
 	$(BIN)/pip install --quiet --disable-pip-version-check --force-reinstall --no-deps \
 		opencv-contrib-python-headless
-	for script in $(BENCHMARKS); do $(BIN)/python benchmarks/$$script.py || exit; done
+	mkdir -p build
+	for script in $(BENCHMARKS); do $(BIN)/python benchmarks/$$script.py || exit; done \
+		> build/results.md
+	mv build/results.md benchmarks/results.md
 
 # A stamp for each extra that is installed.
 .venv/.%: pyproject.toml

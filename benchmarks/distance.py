@@ -1,4 +1,4 @@
-"""How well the models for photographs name people through a distant camera, and turn strangers away.
+"""How well models name people through a distant camera, and turn strangers away.
 
 Usage: distance.py PHOTOGRAPHS [SEED]. PHOTOGRAPHS is a folder or archive, such as a part of LFW.
 The last 100 of its people who have five photographs enrol three and are probed with two, and the

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 from timing import best_time, duration, markdown_table
 
 from facebench.data.faces import Faces
@@ -62,12 +61,8 @@ def loading(folder: Path, size: tuple[int, int] | None, kind: str) -> list[str]:
     source = Folder(folder, size=size)
     assert np.abs(source.load().images - bare_loop(folder, size, kind).astype(np.float32)).max() < 2
 
-    def on_threads(count: int) -> None:
-        with threadpool_limits(count):
-            source.load()
-
     # In turns, so that a change in the machine's load falls on both.
-    works = (lambda: bare_loop(folder, size, kind), lambda: on_threads(1), lambda: on_threads(2))
+    works = (lambda: bare_loop(folder, size, kind), source.load)
     bare, *ours = np.min([[best_time(work, 1) for work in works] for _ in range(3)], axis=0)
     return [duration(bare), *(f"{seconds / bare:.2f}" for seconds in ours)]
 
@@ -116,7 +111,7 @@ def main(count: int) -> None:
         "With `data.size`, facebench resizes in floating point, and records each image's origin. "
         "The last columns are our time over the loop's. Only large images use a second thread.\n"
     )
-    print(markdown_table(["Files", "Images", "Pillow loop", "One thread", "Two threads"], rows))
+    print(markdown_table(["Files", "Images", "Pillow loop", "Ours, as a share"], rows))
     print(f"\n{markdown_table(['Work', 'Time', 'Further memory'], others)}\n")
 
 

@@ -14,10 +14,10 @@ import time
 from functools import partial
 from pathlib import Path
 
-from commands import OFFLINE_COPY, ONE_THREAD, ROOT, apart, measured
+from commands import OFFLINE_COPY, ROOT, apart, measured
 from timing import best_time, duration, markdown_table
 
-SCENES = {"250x250": (60, (250, 250)), "4000x3000": (4, (4000, 3000))}  # how many, and their size
+SCENES = {"250x250": (128, (250, 250)), "4000x3000": (8, (4000, 3000))}  # how many, and their size
 USUAL_PEOPLE, TURNS = 20, 3
 HYBRID = {"config": "photographs", "pick": {"model": "hybrid"}}
 
@@ -26,10 +26,10 @@ LOOP_METHOD = """## Aligning and embedding
 ORL's faces are pasted into colour JPEG files. The bare loop reads each with OpenCV, runs YuNet (at
 no more than 640 pixels), crops and runs SFace. facebench loads the folder with `align` and applies
 `sface`; it also takes a close look at each face, records each file's origin and fills its cache.
-It decodes a large file at half size. Both have one thread and their networks loaded. Memory is the
-peak of `facebench inspect`.
+It decodes a large file at half size. Both have their networks loaded. Ratios are speed-ups over the
+loop on one thread. Memory is the peak of `facebench inspect`.
 """
-COMMANDS_METHOD = """## identify, verify and enroll
+COMMANDS_METHOD = """## train, identify, verify and enroll
 
 The model is `hybrid`, with one image of each person. No crop or embedding is cached. The command
 line starts a process and loads the model. The Python call is given the loaded model. A folder has
@@ -90,13 +90,20 @@ def forget():
 
 
 def time_loop(folder):
-    """Writes the seconds of the bare loop, of a first run and of a second. They take turns."""
+    """Writes the seconds of the bare loop on one thread and on all, and of our two runs."""
+    import cv2
+
     import facebench as fb
 
     def ours(folder):
         fb.SFace().transform(fb.Folder(folder, align=True).load().images)
 
-    runs = (bare_loop(), ours, ours)
+    def bare_on(threads, folder):
+        cv2.setNumThreads(threads)
+        bare(folder)
+
+    bare = bare_loop()
+    runs = (partial(bare_on, 1), partial(bare_on, os.cpu_count()), ours, ours)
     seconds = [[] for _ in runs]
     for _ in range(TURNS):
         forget()
@@ -112,11 +119,11 @@ def loop():
         folder = Path("now", name)
         apart(write_scenes, folder, count, size)
         apart(time_loop, folder)
-        bare, first, second = map(float, Path("seconds").read_text().split())
+        bare, *others = map(float, Path("seconds").read_text().split())
         _, memory = measured("now", "-m", "facebench", "inspect", name, "--set", "data.align=true")
-        ratios = f"{first / bare:.2f}x", f"{second / bare:.3f}x"
+        ratios = [f"{bare / seconds:.2f}x" for seconds in others]
         rows.append((f"{count} of {name}", duration(bare / count), *ratios, f"{memory:,.0f} MB"))
-    header = ["Images", "Bare loop, an image", "First run", "Second run", "Memory"]
+    header = ["Images", "Bare loop, an image", "On all cores", "First run", "Second run", "Memory"]
     print(LOOP_METHOD, markdown_table(header, rows), "", sep="\n")
 
 
@@ -131,6 +138,7 @@ def time_calls(people):
     model = fb.train(**HYBRID, data="known", out="model")
     one, other = "known/p0/1.jpg", "new/p399/1.jpg"
     calls = (
+        partial(fb.train, **HYBRID, data="known"),
         partial(fb.identify, model, one),
         partial(fb.identify, model, "folder"),
         partial(fb.verify, model, one, other),
@@ -147,6 +155,7 @@ def time_calls(people):
 
 def commands():
     lines = {
+        "`train`": "train photographs --pick model=hybrid --data known --out trained",
         "`identify`, one image": "identify model known/p0/1.jpg",
         "`identify`, a folder": "identify model folder",
         "`verify`": "verify model known/p0/1.jpg new/p399/1.jpg",
@@ -190,7 +199,7 @@ def main():
         os.chdir(scratch)
         Path("now").mkdir()
         folders = {"FACEBENCH_MODELS": networks, "FACEBENCH_CACHE": f"{scratch}/now/cache"}
-        os.environ |= ONE_THREAD | folders | {"OPENCV_FOR_THREADS_NUM": "1", "TQDM_DISABLE": "1"}
+        os.environ |= folders | {"TQDM_DISABLE": "1"}
         measured("now", "-m", "facebench", "fetch-orl", "--from", OFFLINE_COPY)
         for part in chosen or parts.values():
             part()

@@ -16,7 +16,7 @@ from timing import best_time, duration, markdown_table
 from facebench.data.matrix import Matrix
 from facebench.data.orl import load_orl
 from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.rda import DEFAULT_GRID, RDACV
+from facebench.methods.rda.classifiers import DEFAULT_GRID, RDACV
 
 PAPER_DIMENSIONS = (*range(10, 200, 10), 199)
 FEW_DIMENSIONS = (10, 40, 100, 200)
