@@ -29,7 +29,7 @@ lowest:
 	build/lowest/bin/pip install --quiet --disable-pip-version-check \
 		--requirement build/lowest.txt --editable '.[offline]' hypothesis pytest
 	build/lowest/bin/facebench run pclda_blur rda_lda biometrics --no-cache --out build/lowest/results
-	build/lowest/bin/pytest -q tests/running/test_engine.py tests/commands/test_evaluate.py tests/config
+	build/lowest/bin/pytest -q tests/runner/test_engine.py tests/commands/test_evaluate.py tests/config
 
 papers: .venv/.offline
 	$(BIN)/facebench run $(PAPERS:%=configs/%.yaml)

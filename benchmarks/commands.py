@@ -28,8 +28,8 @@ METHOD = """## Commands
 
 Each command starts in a new process, with ORL fetched and no finished work in the cache unless its
 row says "again". The release before runs the same command in turn. Memory is the peak of the
-largest process. The wide set has 2,400 images of 168x192 from 40 people, and the tall one 20,000 of 32x32
-from 1,000; each runs three projections, sharp and defocused, with half of its images in training.
+largest process. The wide set has 2,400 images of 168x192 from 40 people, and the tall one 20,000 of
+32x32 from 1,000; each runs three projections, sharp and defocused, and trains on half its images.
 """
 
 

@@ -27,12 +27,11 @@ from facebench.results.record import (
     write_provenance,
 )
 from facebench.results.saved import Saved
-from facebench.results.scores import SCORES as SCORES
-from facebench.results.scores import reading_scores
+from facebench.results.scores import SCORES, reading_scores
+from facebench.runner.evaluation import outcome_of
 from facebench.runner.executors import threads_for
 from facebench.runner.pairs import outcome_of_pairs
 from facebench.runner.score import images_of
-from facebench.running.evaluation import outcome_of
 from facebench.storage import PathLike, user_path
 from facebench.study.layout import varying
 from facebench.study.study import Study

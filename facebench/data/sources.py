@@ -13,7 +13,6 @@ from facebench.data.criteria import Derivations, with_derived
 from facebench.data.duplicates import SMALLEST_SIDE
 from facebench.data.faces import Faces, Keep, Listing
 from facebench.data.inventory import Inventory
-from facebench.data.inventory import Inventory as Found
 from facebench.data.labels import Lookalikes, spellings
 from facebench.data.levels import WHITE_16_BIT
 from facebench.data.loading import read_faces
@@ -150,15 +149,15 @@ class InMemory(ImageSource):
 
     faces: Faces
 
-    def _find(self) -> Found:
+    def _find(self) -> Inventory:
         # A new object, since the program may have changed its images after they were digested.
-        return Found(self.faces.afresh().ordered(), range(len(self.faces)))
+        return Inventory(self.faces.afresh().ordered(), range(len(self.faces)))
 
     def photographs(self, inventory: Inventory) -> list[Picture]:
         assert isinstance(inventory.listing, Faces)
         return list(inventory.listing.pictures(None if self.white else 255))
 
-    def _read(self, found: Found) -> Faces:
+    def _read(self, found: Inventory) -> Faces:
         faces = found.listing
         assert isinstance(faces, Faces)
         before, has_color = faces.preparation, faces.images.ndim == 4

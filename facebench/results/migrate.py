@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from facebench.analysis.calibration import Calibration
 from facebench.data.duplicates import SEALED_BYTES
 from facebench.data.labels import numeric_order
 from facebench.digests import digest
@@ -21,6 +20,7 @@ from facebench.packing import read_array
 from facebench.results.judgement import Judgement
 from facebench.results.outcome import Copy, Outcome
 from facebench.results.scores import MEMBERS, SavedScores, SavedTrial, blamed, degradation_digest
+from facebench.stats.calibration import Calibration
 
 if TYPE_CHECKING:
     from facebench.data.faces import Faces

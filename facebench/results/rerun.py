@@ -19,7 +19,7 @@ from facebench.data.faces import Faces
 from facebench.data.sources import InMemory
 from facebench.digests import content_digest, digest
 from facebench.errors import FacebenchError, first_few
-from facebench.model.named_files import public_names
+from facebench.model.file import public_names
 from facebench.networks.download import SFACE, YUNET
 from facebench.results.saved import Saved, texts_in, without_private_folders, yaml_text
 from facebench.study.study import Study

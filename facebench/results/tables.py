@@ -304,6 +304,3 @@ def _finding(labels: Labels, measure: str, tally: Tally, cases: list[Repeats]) -
     low, high = (float(end) if np.isfinite(end) else None for end in interval(tally))
     std = float(by_repeat.std(ddof=1)) if repeats > 1 else None
     return Finding(labels, measure, float(tally.value), low, high, std)
-
-
-from facebench.results.saved import csv_text as csv_text  # noqa: E402

@@ -21,10 +21,10 @@ from facebench.model.train import Trainer
 from facebench.protocols.folds import Fold
 from facebench.randomness import Draw
 from facebench.results.outcome import Outcome
+from facebench.runner.evaluation import outcome_of
 from facebench.runner.exhibits import angle_between, exhibits_of
 from facebench.runner.jobs import Job, Task
 from facebench.runner.pairs import outcome_of_pairs
-from facebench.running.evaluation import outcome_of
 from facebench.study.trials import Condition, Dataset, DegradeStages, Trial, faces_of
 
 Result = Outcome | str  # of a task, or why it failed

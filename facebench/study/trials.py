@@ -12,7 +12,7 @@ import numpy as np
 from facebench import catalog
 from facebench.data.duplicates import DIGEST_BYTES
 from facebench.data.faces import Faces, Listing
-from facebench.data.inventory import Inventory as Found
+from facebench.data.inventory import Inventory
 from facebench.data.preparation import EYE_SPAN, Picture
 from facebench.data.sources import Gaussians
 from facebench.digests import digest
@@ -156,7 +156,7 @@ class Datasets:
     def __init__(self, model: Intake | None = None) -> None:
         self.model = model  # what a saved model takes, if the images are for one
         self.loaded: dict[Hashable, Dataset] = {}  # by source and choice of images
-        self._found: dict[Hashable, Found] = {}  # by source
+        self._found: dict[Hashable, Inventory] = {}  # by source
         self._of_split: dict[Hashable, Dataset] = {}
 
     def __getitem__(self, condition: Condition) -> Dataset:

@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import facebench as fb
-from facebench.running.evaluation import in_single_precision
+from facebench.runner.evaluation import in_single_precision
 
 SIZES = "{features: {kind: eigenfaces, n_components: {each: %s}}, classifier: nearest_mean}"
 NOISE = "{kind: gaussian_noise, sigma: 80}"

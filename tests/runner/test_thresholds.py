@@ -3,12 +3,14 @@
 import logging
 import re
 import runpy
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 
 import facebench as fb
 
@@ -105,6 +107,12 @@ def test_a_closed_set_has_one_only_if_it_asks(small, here):
     assert "stands in" in summary
 
 
+def test_a_watch_list_with_no_strangers_gets_no_unasked_false_rejects(small, here):
+    split = {"kind": "where", "train": KNOWN | FIRST_THREE, "gallery": {"index": [1]}}
+    split["test"] = {"index": [9]}
+    assert "false_rejects" not in fb.run(config(split), data=small)
+
+
 def test_an_image_with_no_face_never_trains_and_is_an_error(orl, networks, here, caplog):
     faces = orl.take((orl.person < 3) & (np.arange(400) % 10 < 4))
     images = faces.images.copy()
@@ -168,7 +176,11 @@ def test_twenty_people_keep_the_rate_under_blur(orl_folder):
     assert results.false_rejects.mean() < 0.9
 
 
-@pytest.mark.parametrize("calls", [[range(50, 55)], [range(50, 75)], [[n] for n in range(50, 58)]])
+@pytest.mark.parametrize(
+    "calls",
+    [[[50]], [[50, 51]], [range(50, 55)], [range(50, 75)], [[n] for n in range(50, 58)]],
+    ids=["one", "two", "five", "many", "one by one"],
+)
 def test_newcomers_who_are_unlike_those_trained_on_let_no_strangers_in(synthetic, calls):
     """The second half of the people share a pattern that the features never saw."""
     person, is_enrolled = synthetic.person, np.arange(len(synthetic)) % 7 < 3
@@ -188,6 +200,56 @@ def test_newcomers_who_are_unlike_those_trained_on_let_no_strangers_in(synthetic
     assert np.mean(model.decide(strangers) != "") <= 0.015
     assert np.mean(model.decide(known) == known.labels) > 0.9 * named > 0.5
     assert not fb.verify(model, strangers.images[0], strangers.images[7])
+
+
+def test_a_lone_newcomer_is_named_from_several_images_and_not_from_one(small, here, caplog):
+    recipe = {"features": ["gradients", "whiten"], "classifier": calibration.COSINE}
+    model = fb.train({"model": recipe}, data=small.take((PLACE < 3) & (PERSON < 25)))
+
+    def named(person, images):
+        fb.enroll(model, data=small.take((person == PERSON) & (images > PLACE)), out="m")
+        probes = small.take((person == PERSON) & (PLACE >= 5))
+        return np.mean(fb.load_model("m").decide(probes) == probes.labels)
+
+    assert np.mean([named(person, 5) for person in range(25, 33)]) > 0.25
+    with caplog.at_level(logging.INFO, "facebench"):
+        assert named(25, 1) == 0
+    assert "not learnt from s26" in caplog.messages[-1]
+    fb.enroll("m", remove="s26", out="m")
+    assert b"s26" not in Path("m").read_bytes().replace(b"\0", b"")
+
+
+def test_verify_tells_two_noisy_strangers_apart_and_still_matches_sharp_images(orl_folder, here):
+    faces = fb.Folder(orl_folder, size=(46, 56)).load()
+    fb.train({"model": RECIPES["lbp"]}, data=faces.take((PLACE < 2) & (PERSON < 25)), out="m")
+    model, sharp = fb.load_model("m"), faces.images.reshape(40, 10, 56, 46)[25:]
+    noisy = np.random.default_rng(0).normal(sharp[:, 0], 20).clip(0, 255)
+    assert not any(fb.verify(model, *pair) for pair in pairwise(noisy))
+    assert np.mean([fb.verify(model, *own[:2]).same for own in sharp]) > 0.3
+
+
+def test_features_that_need_everyone_say_why_they_have_no_threshold(small, caplog):
+    class Fussy(PCA):
+        def fit(self, X, y=None):
+            assert len(set(y)) == 20, "it takes twenty people"
+            return super().fit(X)
+
+    fb.register("fussy", Fussy)
+    settings = {"model": {"features": "fussy", "classifier": calibration.COSINE}}
+    model = fb.train(settings, data=small.take((PLACE < 3) & (PERSON < 20)))
+    assert model.threshold() == 1
+    assert re.search("it takes twenty people.*a val side", caplog.text, re.DOTALL)
+    sides = np.select([PLACE >= 3, PERSON < 20], ["test", "train"], "val")
+    listed = fb.Faces(small.images, small.labels, small.names, sides)
+    assert fb.train(settings | {"split": "listed", "data": {"path": listed}}).threshold() < 1
+
+
+def test_hybrid_names_two_people_and_a_newcomer_by_its_network(orl, networks, here):
+    settings = {"data": {"align": True}, "model": calibration.NETWORKS["hybrid"]}
+    model = fb.train(settings, data=orl.take((PLACE == 0) & (PERSON < 2)))
+    fb.enroll(model, data=orl.take((PLACE == 0) & (PERSON == 2)), out="m")
+    probes = orl.take((PLACE == 1) & (PERSON < 6))
+    assert fb.load_model("m").decide(probes).tolist() == ["s1", "s2", "s3", "", "", ""]
 
 
 def test_train_enroll_and_inspect_foretell_the_share_rejected(small, caplog):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facebench.model.image_sets import ImageSet
+from facebench.model.images import ImageSet
 from facebench.model.model import Matches, Model
 from facebench.results.judgement import Judgement
 from facebench.results.outcome import Copy, Outcome, columns_of

@@ -1,1 +1,0 @@
-"""Measures, intervals and paired tests."""

@@ -1,2 +1,0 @@
-# forward
-from facebench.stats.identification import Scores as Scores

@@ -1,2 +1,0 @@
-# forward
-from facebench.stats.tally import Tally as Tally

@@ -1,2 +1,0 @@
-# forward
-from facebench.cli.tools import inspect as inspect

@@ -1,2 +1,0 @@
-# forward
-from facebench.data.labels import SIDE_WORDS as SIDE_WORDS

@@ -1,2 +1,0 @@
-# forward
-from facebench.data.inventory import Inventory as Found

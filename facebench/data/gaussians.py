@@ -1,2 +1,0 @@
-# forward
-from facebench.data.sources import Gaussians as Gaussians

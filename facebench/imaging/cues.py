@@ -1,2 +1,0 @@
-# forward
-from facebench.imaging.descriptors import Cues as Cues

@@ -1,2 +1,0 @@
-# forward
-from facebench.imaging.patterns import LBP as LBP

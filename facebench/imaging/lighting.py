@@ -1,2 +1,0 @@
-# forward
-from facebench.imaging.light import Lighting as Lighting

@@ -1,2 +1,0 @@
-# forward
-from facebench.methods.base import Projection as Projection

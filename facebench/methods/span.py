@@ -1,2 +1,0 @@
-# forward
-from facebench.methods.leave_one_out import Span as Span

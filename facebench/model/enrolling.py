@@ -1,2 +1,0 @@
-# forward
-from facebench.model.enroll import enrolled as enrolled

@@ -1,2 +1,0 @@
-# forward
-from facebench.model.model import SeenImages as SeenImages

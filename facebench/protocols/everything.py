@@ -1,2 +1,0 @@
-# forward
-from facebench.protocols.splits import Everything as Everything

@@ -1,2 +1,0 @@
-# forward
-from facebench.report.tables import TextTable as TextTable

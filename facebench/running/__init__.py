@@ -1,1 +1,0 @@
-"""From a study to scores: jobs, the cache, and where jobs run."""

@@ -1,3 +1,0 @@
-# forward
-from facebench.runner.score import images_of as images_of
-from facebench.runner.score import trainer_of as trainer_of

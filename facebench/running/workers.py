@@ -1,2 +1,0 @@
-# forward
-from facebench.runner.executors import threads_for as threads_for
