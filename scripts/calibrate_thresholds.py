@@ -54,6 +54,7 @@ class Gallery(NamedTuple):
 GALLERIES = [
     *(Gallery(people, images) for people in (2, 5, 10, 25, 60, 200) for images in (1, 3)),
     Gallery(5, 3, enrolled=19),
+    Gallery(20, 3, enrolled=1),
     Gallery(20, 3, enrolled=5),
 ]
 
@@ -107,6 +108,13 @@ def drawn(
     return faces.take(trains), faces.take(later), faces.take(is_probe)
 
 
+def pair_thresholds(model: fb.Model, images: ImageSet, rate: float) -> np.ndarray:
+    """Those of `verify` for every pair of these images. The better image of the two sets it."""
+    ones = [images.at(np.array([position])) for position in images.positions]
+    own = [model.thresholds.for_pair([one], rate) for one in ones]
+    return np.minimum.outer(own, own)
+
+
 def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str, float]:
     generator = np.random.default_rng(seed)
     train, later, probes = drawn(faces, gallery, generator)
@@ -117,16 +125,22 @@ def trial(faces: fb.Faces, recipe: Any, gallery: Gallery, seed: int) -> dict[str
     known, strangers = probes.take(is_known), probes.take(~is_known)
     states = [strangers, *degraded(strangers, generator)]
     states = [replace(ImageSet.of(each), memory=Memory()) for each in states]
-    between = np.array([model.likeness.between(images, states[0]) for images in states])
-    between = between[:, strangers.labels[:, None] != strangers.labels]
+    states = [model.intake.prepared(images) for images in states]
+    differ = strangers.labels[:, None] != strangers.labels
+    with_sharp = np.array([model.likeness.between(images, states[0]) for images in states])
+    alike = [model.likeness.between(images, images) for images in states[1:]]
     matches = [model.matches(images) for images in states]
     row = {"named": np.mean(model.decide(known) == known.labels)}
     for rate in RATES:
         accepted = [np.mean(model.decisions(each, rate) != "") for each in matches]
-        threshold = fb.verify(model, *train.images[:2], false_accept_rate=rate).threshold
         row[f"sharp at {rate:.1%}"] = accepted[0]
         row[f"degraded at {rate:.1%}"] = np.mean(accepted[1:])
-        row[f"verify at {rate:.1%}"] = np.mean(between > threshold)
+        row[f"verify at {rate:.1%}"] = np.mean(
+            with_sharp[:, differ] > model.thresholds.of_pairs.strictest.threshold(rate)
+        )
+        if rate == RATES[0]:
+            limits = [pair_thresholds(model, images, rate) for images in states[1:]]
+            row[f"both degraded at {rate:.1%}"] = np.mean(np.greater(alike, limits)[:, differ])
     return row
 
 

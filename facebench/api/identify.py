@@ -105,7 +105,6 @@ def verify(
     if model.thresholds is None:
         raise FacebenchError(NO_THRESHOLD)
     reader = _Reader(model, all_faces=False)
-    threshold = model.thresholds.of_pairs.strictest.threshold(rate)
     names = [_name(image, number) for number, image in enumerate((first, second), start=1)]
     reader.check_scale([first, second])
     with blaming_methods():
@@ -113,6 +112,7 @@ def verify(
             next(model.batches(reader.read(*each)))
             for each in zip((first, second), names, strict=True)
         ]
+        threshold = model.thresholds.for_pair(pair, rate)
         faceless = [
             name
             for name, one in zip(names, pair, strict=True)

@@ -53,7 +53,8 @@ def enrolled(model: Model, added: Faces | None, removed: Collection[str]) -> Mod
         return deciding(images and images.at(fold.gallery))
 
     likeness = replace(model.likeness, experts=deciding(images))
-    thresholds = after_enrolling(model.thresholds, likeness, removed, images, refit)
+    unseen = [name for name in images.people if name not in counts] if images else []
+    thresholds = after_enrolling(model.thresholds, likeness, removed, images, unseen, refit)
     return replace(model, experts=experts, seen=seen, thresholds=thresholds)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from facebench.imaging.operation import for_every_few, grey
 from facebench.methods.distances import cosines
@@ -92,6 +93,13 @@ def _structure(images: np.ndarray) -> np.ndarray:
     surviving = (down @ centred @ across.T).var(axis=(1, 2))
     share = np.divide(surviving, spread**2, out=np.full(count, -np.inf), where=varies)
     return share - 3 * len(down) * len(across) / (height * width)
+
+
+def roughness(images: np.ndarray) -> np.ndarray:
+    """The logarithm of fine detail over contrast, which noise raises and blur lowers."""
+    images = grey(images).astype(np.float64, copy=False)
+    detail = np.array([abs(scipy.ndimage.laplace(image)).mean() for image in images])
+    return np.log((detail + FAINTEST) / (images.std(axis=(1, 2)) + FAINTEST))
 
 
 def least_structure(enrolled: np.ndarray) -> float:

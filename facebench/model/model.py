@@ -12,14 +12,14 @@ from facebench.data.decode import Stored
 from facebench.data.duplicates import copies_among, exact_origins, widened
 from facebench.data.faces import Faces, check_scale
 from facebench.data.preparation import Prepared
-from facebench.errors import FacebenchError
+from facebench.errors import FacebenchError, first_few
 from facebench.methods.fusion import Fusion
 from facebench.model.images import ImageSet, Memory
 from facebench.model.intake import Intake
 from facebench.model.likeness import Likeness
 from facebench.model.matcher import Expert, cues_of
 from facebench.model.steps import Steps
-from facebench.model.thresholds import FALSE_ACCEPT_RATE, Thresholds
+from facebench.model.thresholds import FALSE_ACCEPT_RATE, FEWEST_STRANGERS, Thresholds
 from facebench.model.tracks import Pool, pooled, quality, shows_several_people
 from facebench.protocols.folds import Fold
 
@@ -141,6 +141,16 @@ class Model:
 
     def outlook(self) -> str:
         """What share of known people to expect to be rejected, and what would lower it."""
+        text, unvouched = self._expected_rejects(), self._thresholds.unvouched
+        if not unvouched or self.threshold() >= 1:
+            return text
+        return (
+            f"{text} The features were not learnt from {first_few(unvouched)}, who will be named "
+            "less often than that, and never if enrolled from one image at a time. Train again "
+            f"with everyone, or enrol {FEWEST_STRANGERS} newcomers in all."
+        )
+
+    def _expected_rejects(self) -> str:
         rejects = self._thresholds.false_rejects(FALSE_ACCEPT_RATE, len(self.people))
         start = f"To accept only {FALSE_ACCEPT_RATE:.0%} of strangers, it will reject"
         remedies = f"To lower that: {'; '.join(self._remedies())}."

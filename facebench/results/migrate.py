@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from facebench.data.duplicates import SEALED_BYTES
 from facebench.data.labels import numeric_order
 from facebench.digests import digest
 from facebench.errors import FacebenchError
@@ -47,6 +46,8 @@ def checksum(faces: "Faces", saved: "Saved") -> str:
     """As `saved` recorded it. Formats 1 and 2 had a formula of their own, and the first, which has
     no data.json, knew no origins or metadata.
     """
+    from facebench.data.duplicates import SEALED_BYTES  # Slow to import.
+
     if any(each.get("checksum") == faces.checksum for each in saved.manifest.get("data", ())):
         return faces.checksum
     sides = None if faces.sides is None else faces.sides.tolist()

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -127,7 +128,9 @@ def test_an_evaluation_as_format_1_described_it_still_shows_its_mistakes(study):
     faces = fb.Folder("faces", size=(8, 9)).load()
     manifest = json.loads(Path("old/manifest.json").read_text())
     manifest["trials"][0]["split"] = None
-    manifest["data"][0]["checksum"] = fb.Faces(faces.images, faces.labels).checksum
+    pixels = [hashlib.sha256(image.astype(float)).hexdigest()[:32] for image in faces.images]
+    described = repr((faces.images.shape, faces.labels.tolist(), None, pixels))
+    manifest["data"][0]["checksum"] = hashlib.sha256(described.encode()).hexdigest()
     Path("old/manifest.json").write_text(json.dumps(manifest))
     Path("old/data.json").unlink()
     folder = ResultsFolder(Path("old"))

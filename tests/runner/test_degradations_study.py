@@ -49,7 +49,7 @@ def test_a_dry_run_counts_a_fit_once_for_all_conditions(study, cli):
 
 
 def test_the_shipped_study_runs_on_other_images_and_models(write_faces):
-    config = {"extends": "degradations", "model": TWO_MODELS, "figures": []}
+    config = {"extends": "degradations", "model": TWO_MODELS, "repeats": 1, "figures": []}
     results = fb.run(config, data=write_faces(), out="out")
     counts = results.groupby("degradation").size()
     assert counts.pop("sharp") == 2
