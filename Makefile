@@ -1,10 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PAPERS := gaussians pclda_faces pclda_classes pclda_blur rda_pca rda_lda
 BENCHMARKS := commands estimators rda leave_one_out loading protocols photographs camera \
 	galleries measures reporting
 
-.PHONY: run test smoke lint lowest papers figures calibration bench
+.PHONY: run test smoke lint lowest papers yeom pima figures calibration bench
 
 run: .venv/.offline
 	$(BIN)/facebench run configs/pclda_blur.yaml
@@ -31,8 +30,15 @@ lowest:
 	build/lowest/bin/facebench run pclda_blur rda_lda biometrics --no-cache --out build/lowest/results
 	build/lowest/bin/pytest -q tests/runner/test_engine.py tests/commands/test_evaluate.py tests/config
 
+# Each paper has a process of its own.
 papers: .venv/.offline
-	$(BIN)/facebench run $(PAPERS:%=configs/%.yaml)
+	TQDM_DISABLE=1 $(MAKE) --jobs 2 yeom pima
+
+yeom: .venv/.offline
+	$(BIN)/facebench run gaussians pclda_faces pclda_classes pclda_blur
+
+pima: .venv/.offline
+	$(BIN)/facebench run rda_pca rda_lda
 
 figures: .venv/.offline .venv/.photos
 	$(BIN)/facebench run configs/*.yaml

@@ -1,7 +1,10 @@
 """What the commands share: options, messages and the way they fail."""
 
+import atexit
+import gc
 import io
 import logging
+import os
 import sys
 from typing import Any
 
@@ -27,6 +30,11 @@ plugin_option = click.option(
 
 class Shell(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
+        # Searching the libraries' own objects for garbage would take a third of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        # OpenBLAS's idle threads spin for 2^this cycles. By default they hold up the imports.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A stream's encoding may lack a letter, as cp1252 lacks lambda.
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -198,7 +198,7 @@ def convolved(images: np.ndarray, kernel: np.ndarray, border: Border = "edge") -
         padded = np.pad(channel, margins, "edge") if border == "edge" else np.pad(channel, margins)
         result = fft.irfft2(fft.rfft2(padded, shape) * response, shape)
         result = result[2 * down : 2 * down + height, 2 * across : 2 * across + width]
-        return _without_rounding_noise(result, padded.min(), padded.max())
+        return without_rounding_noise(result, padded.min(), padded.max())
 
     return for_each(lambda image: by_channel(blurred, image), images)
 
@@ -211,7 +211,7 @@ def _folded(kernel: np.ndarray, side: int) -> np.ndarray:
     return np.add.reduceat(kernel, np.r_[0, excess + 1 : len(kernel) - excess])
 
 
-def _without_rounding_noise(levels: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+def without_rounding_noise(levels: np.ndarray, lowest: float, highest: float) -> np.ndarray:
     """So that black stays zero, and no later step finds texture in a flat region."""
     # Adding a large power of two, and taking it away again, drops the last dozen bits.
     _, exponent = np.frexp(max(-lowest, highest))

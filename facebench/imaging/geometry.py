@@ -1,6 +1,7 @@
 """Resizing, cropping and moving an image."""
 
 import math
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -83,7 +84,18 @@ def _kept(side: int, before: float, after: float, names: str) -> slice:
 def resized_stack(images: np.ndarray, size: Size) -> np.ndarray:
     """In float32 at `size`, by Pillow's bicubic filter, with the overshoot clipped."""
     levels = images.astype(np.float32, copy=False)
-    return within_range(np.array([bicubic(image, size) for image in levels]), levels)
+    (width, height), small = size, levels
+    if small.shape[1] != height:
+        small = _resizing_matrix(small.shape[1], height).T @ small
+    if small.shape[2] != width:
+        small = small @ _resizing_matrix(small.shape[2], width)
+    return levels if small is levels else within_range(small, levels)
+
+
+@lru_cache(maxsize=64)
+def _resizing_matrix(side: int, new_side: int) -> np.ndarray:
+    """A column of the filter's weights for each new pixel. Products with it are far faster."""
+    return bicubic(np.eye(side, dtype=np.float32), (new_side, side))
 
 
 class Misalign(RandomOperation, Degradation):

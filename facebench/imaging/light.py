@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from facebench.errors import FacebenchError
-from facebench.imaging.blur import Sigma, convolved, gaussian
+from facebench.imaging.blur import Sigma, smoothed, without_rounding_noise
 from facebench.imaging.operation import (
     WHITE,
     Degradation,
@@ -14,8 +14,6 @@ from facebench.imaging.operation import (
     RandomOperation,
     Seed,
     for_all_channels,
-    for_each,
-    for_every_few,
     require_non_negative,
 )
 from facebench.parameters import Fraction, NonNegative, Positive
@@ -124,13 +122,13 @@ class TanTriggs(ImageOperation):
     def _transform(self, images: np.ndarray) -> np.ndarray:
         if self.inner >= self.outer:
             raise FacebenchError(f"inner is {self.inner}: should be less than outer, {self.outer}")
-        inner, outer = gaussian(self.inner), gaussian(self.outer)
+        return super()._transform(images)
 
-        def normalised(few: np.ndarray) -> np.ndarray:
-            levels = for_each(self._compressed, few)
-            return for_each(self._equalised, convolved(levels, inner) - convolved(levels, outer))
-
-        return for_every_few(normalised, images)
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        levels = self._compressed(image)[None]
+        fine, coarse = (smoothed(levels, sigma, sigma)[0] for sigma in (self.inner, self.outer))
+        brightest = levels.max()
+        return self._equalised(without_rounding_noise(fine - coarse, -brightest, brightest))
 
     def _compressed(self, image: np.ndarray) -> np.ndarray:
         require_non_negative(image, "tan_triggs")

@@ -62,45 +62,39 @@ def cosines(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
 
 
 @_quietly
-def chi_squares(probes: np.ndarray, references: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    """The sum of (x - r)^2 / (x + r) in `dtype`, where two empty bins add nothing.
+def chi_squares(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """The sum of (x - r)^2 / (x + r), where two empty bins add nothing.
 
     A term equals x + r - 4 / (1/x + 1/r). That takes two operations for each probe and reference,
-    and an empty bin needs no branch, since its reciprocal is infinite.
+    and an empty bin needs no branch, since its reciprocal is infinite. Float32 is twice as fast,
+    and gives five digits or more. Where it would not, or a reference may be a probe's nearest,
+    the sum is taken again in float64.
     """
-    unit = probes.max() or 1.0  # so that float32 has the range
-    inverse_probes = _inverses(probes, unit, dtype)
+    totals = probes.sum(axis=1, keepdims=True) + references.sum(axis=1)
+    rough = totals - 4 * _roughly_shared(probes, references)
+    nearest = (rough + ROUGH * totals).min(axis=1, keepdims=True)
+    in_doubt = (rough - ROUGH * totals <= nearest) | (rough < CANCELLED[np.float32] * totals)
+    step = max(1, CACHED_BYTES // probes[0].nbytes)
+    rows, columns = np.nonzero(in_doubt)
+    for start in range(0, len(rows), step):
+        row, column = rows[start : start + step], columns[start : start + step]
+        terms = _inverses(probes[row], 1, np.float64) + _inverses(references[column], 1, np.float64)
+        rough[row, column] = totals[row, column] - 4 * _shared(terms)
+    return rough.clip(0)
+
+
+def _roughly_shared(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    # A power of two brings the bins within the range of float32, and changes no digit.
+    unit = np.ldexp(1.0, np.frexp(probes.max())[1])
+    inverse_probes = _inverses(probes, unit, np.float32)
     shared = np.empty((len(probes), len(references)))
     step = max(1, CACHED_BYTES // inverse_probes[0].nbytes)
     for start in range(0, len(references), step):
-        inverses = _inverses(references[start : start + step], unit, dtype)
+        inverses = _inverses(references[start : start + step], unit, np.float32)
         terms = np.empty_like(inverses)
         for inverse, result in zip(inverse_probes, shared, strict=True):
             result[start : start + step] = _shared(np.add(inverses, inverse, out=terms))
-    return (totals(probes, references) - 4 * unit * shared).clip(0)
-
-
-@_quietly
-def chosen_chi_squares(
-    probes: np.ndarray, references: np.ndarray, chosen: np.ndarray
-) -> np.ndarray:
-    """The same where the (m, n) mask `chosen` is true, and infinity elsewhere."""
-    inverse_probes = _inverses(probes, 1.0, np.float64)
-    shared = np.full(chosen.shape, -np.inf)
-    step = max(1, CACHED_BYTES // inverse_probes[0].nbytes)
-    for column in np.flatnonzero(chosen.any(axis=0)):
-        inverse = _inverses(references[column], 1.0, np.float64)
-        rows = np.flatnonzero(chosen[:, column])
-        for start in range(0, len(rows), step):
-            terms = inverse_probes[rows[start : start + step]]
-            terms += inverse
-            shared[rows[start : start + step], column] = _shared(terms)
-    return (totals(probes, references) - 4 * shared).clip(0)
-
-
-def totals(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
-    """The sum of x + r, which is the greatest that a distance can be."""
-    return probes.sum(axis=1, keepdims=True) + references.sum(axis=1)
+    return unit * shared
 
 
 def _inverses(rows: np.ndarray, unit: float, dtype: type) -> np.ndarray:

@@ -9,15 +9,12 @@ from sklearn.utils import Tags
 
 from facebench.methods.base import Classifier, checked_training
 from facebench.methods.distances import (
-    ROUGH,
     chi_squares,
-    chosen_chi_squares,
     cosines,
     in_blocks,
     reciprocal_or_zero,
     squared_distances,
     squared_lengths,
-    totals,
 )
 from facebench.methods.scatter import class_averages
 
@@ -70,7 +67,7 @@ class _Nearest(Classifier):
             if self.metric == "cosine":
                 return best(np.maximum, compared(cosines, probes))
             if self.metric == "chi_square":
-                return -best(np.minimum, _close_chi_squares(probes, references, person, best))
+                return -best(np.minimum, chi_squares(probes, references))
             squares = best(np.minimum, compared(squared_distances, probes))
             return np.negative(np.sqrt(squares, out=squares), out=squares)
 
@@ -121,18 +118,6 @@ def _stays_single(X: ArrayLike) -> bool:
     if not isinstance(X, np.ndarray) or X.dtype != np.float32 or len(X) <= MANY_ROWS:
         return False
     return bool(1e-9 < max(X.max(), -X.min()) < 1e9)  # Squares must be within its range too.
-
-
-def _close_chi_squares(
-    probes: np.ndarray, references: np.ndarray, person: np.ndarray, best: Best
-) -> np.ndarray:
-    """Exact for each person's nearest reference. One that is surely farther may be infinite."""
-    if len(person) < 4 * (person.max() + 1):  # There would be too few to rule out.
-        return chi_squares(probes, references)
-    rough = chi_squares(probes, references, np.float32)
-    margins = ROUGH * totals(probes, references)
-    close = rough - margins <= best(np.minimum, rough + margins)[:, person]
-    return chosen_chi_squares(probes, references, close)
 
 
 def _best_of_each(person: np.ndarray) -> Best:

@@ -25,6 +25,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox, ScaledTranslation
 
+from facebench.report.font import families
 from facebench.report.tables import printable
 from facebench.study.layout import FigureSpec, style_settings
 
@@ -308,6 +309,7 @@ def _tick_text(value: float, is_log: bool) -> str:
 @contextmanager
 def styled(spec: FigureSpec, style: str) -> Iterator[None]:
     styles: list[Any] = ["default", _DEFAULTS]
+    styles += [] if style else [{"font.family": families()}]  # A style may want other weights.
     styles += [_FOR_PRINT] * bool(spec.width or spec.height)
     styles += [_FOR_A_COLUMN] * bool(spec.width and spec.width < NARROW)
     # Matplotlib warns of each letter that its font lacks, and draws a box for it.

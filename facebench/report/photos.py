@@ -3,6 +3,7 @@
 import posixpath
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
@@ -10,13 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from facebench.data.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.report.canvas import Canvas, shortened
 from facebench.report.plans import PicturePlan
 from facebench.report.tables import printable
 from facebench.storage import replacing
 from facebench.study.layout import FigureSpec
+
+if TYPE_CHECKING:
+    from facebench.data.faces import Faces
 
 FACE = 0.8  # inches wide
 
@@ -93,7 +96,7 @@ def check_sheet_target(path: Path) -> None:
                 raise FacebenchError(f"{path} exists and is no contact sheet; choose another name")
 
 
-def draw_sheet(faces: Faces, path: Path) -> None:
+def draw_sheet(faces: "Faces", path: Path) -> None:
     if faces.is_vectors:
         raise FacebenchError("vectors are no images, so there is no sheet to draw")
     people = _evenly(np.arange(len(faces.people)), MOST_PEOPLE)
@@ -129,7 +132,7 @@ def _evenly(positions: np.ndarray, most: int) -> np.ndarray:
     return positions[np.unique(np.linspace(0, len(positions) - 1, most).round().astype(int))]
 
 
-def _note(faces: Faces, position: int) -> tuple[str, str]:
+def _note(faces: "Faces", position: int) -> tuple[str, str]:
     faults = {"no face": faces.faceless[position], "copy": faces.photograph[position] != position}
     found = [fault for fault, is_so in faults.items() if is_so]
     side = [] if faces.sides is None else [faces.sides[position]]

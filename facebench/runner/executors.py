@@ -1,22 +1,22 @@
 """Where jobs run: here, in local processes or on a cluster. `results_of` hands them out."""
 
+import gc
 import logging
 import os
 import signal
 import sys
 import threading
 import time
-import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from pickle import PicklingError
 from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 from joblib import effective_n_jobs
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend.context import LokyContext
 from threadpoolctl import threadpool_limits
 
 from facebench.cache import caching, is_caching
@@ -32,7 +32,7 @@ log = logging.getLogger("facebench")
 DIED = "its worker process died, perhaps for lack of memory"
 THREADED_PIXELS = 1 << 23  # On less data, BLAS threads cost more than they save.
 # Workers take seconds to start, and each has its own copy of the data.
-SAMPLE_SECONDS, LONG_SECONDS, MOST_WORKERS, COPIED_BYTES = 1, 10, 8, 2 << 30
+SAMPLE_SECONDS, LONG_SECONDS, MOST_WORKERS, COPIED_BYTES = 1, 20, 8, 2 << 30
 WAKE_SECONDS = 0.2  # On Windows, Ctrl-C does not end a wait that has no limit.
 ONE_THREAD = dict.fromkeys(
     [
@@ -202,54 +202,64 @@ class _ThisProcess:
         self._limit.close()
 
 
-class _Processes:
-    """A pool of one process for each worker, so that a death costs no other worker's job.
-
-    The pools are loky's, since the standard library's would run the user's script again.
+class _Launcher(LokyContext):
+    """Starts one worker as joblib does, since the standard library would run the user's script
+    again. joblib's own pools would replace the worker, with all it remembers, whenever it grows.
     """
 
+    def Process(self, **options: Any) -> Any:
+        # With a safe path, no file in the user's folder is taken for a library.
+        self.process = super().Process(**options, env=ONE_THREAD | {"PYTHONSAFEPATH": "1"})
+        return self.process
+
+
+class _Worker:
+    """A pool of one process, so that its death costs no other worker's job."""
+
+    def __init__(self) -> None:
+        self._launcher, self._sent = _Launcher(), set[int]()
+        self._pool = ProcessPoolExecutor(1, self._launcher, _become_worker, (os.getpid(),))
+        with _ignoring_ctrl_c():
+            self._pool.submit(os.getpid)  # The first call starts the process.
+
+    def start(self, job: Job, dataset: Dataset) -> Future:
+        key = id(dataset)
+        new = {} if key in self._sent else {key: dataset}
+        self._sent.add(key)
+        return self._pool.submit(_score_in_worker, packed(job), key, new)
+
+    def stop(self) -> None:
+        self._launcher.process.terminate()
+        self._pool.shutdown()
+
+
+class _Processes:
     def __init__(self, count: int) -> None:
         self._count = count
-        self._pools: dict[int, ProcessPoolExecutor] = {}
-        self._sent: dict[int, list[tuple[int, Dataset]]] = {}
+        self._started: dict[int, _Worker] = {}
 
     def workers(self) -> range:
         return range(self._count)
 
     def start(self, worker: int, job: Job, dataset: Dataset) -> Future:
-        if worker not in self._pools:
-            self._open(worker)
-        sent, key = self._sent[worker], id(dataset)
-        new = [] if key in dict(sent) else [(key, dataset)]
-        sent += new
+        if worker not in self._started:
+            self._started[worker] = _Worker()
         try:
-            return self._pools[worker].submit(_score_in_worker, packed(job), key, new)
-        except BrokenProcessPool:  # It died while it had no job.
-            self._open(worker)
+            return self._started[worker].start(job, dataset)
+        except BrokenExecutor:  # It died while it had no job.
+            self._started.pop(worker).stop()
             return self.start(worker, job, dataset)
 
     def finish(self, worker: int, done: Future) -> list[Result] | None:
         try:
             return done.result().received()
-        except BrokenProcessPool:
-            self._pools.pop(worker).shutdown()
+        except BrokenExecutor:
+            self._started.pop(worker).stop()
             return None
 
     def close(self) -> None:
-        for pool in self._pools.values():
-            pool.shutdown(kill_workers=True)
-
-    def _open(self, worker: int) -> None:
-        # loky replaces a process that has grown much. The next then starts with all that was sent.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-        sent = self._sent[worker] = []
-        # With a safe path, no file in the user's folder is taken for a library.
-        environment = ONE_THREAD | {"PYTHONSAFEPATH": "1"}
-        with _ignoring_ctrl_c():
-            self._pools[worker] = ProcessPoolExecutor(
-                1, initializer=_become_worker, initargs=(os.getpid(), sent), env=environment
-            )
-            self._pools[worker].submit(os.getpid)  # The first call starts the process.
+        for worker in self._started.values():
+            worker.stop()
 
 
 class _AsNeeded:
@@ -305,12 +315,12 @@ _datasets: dict[int, Dataset] = {}
 _memory = Memory()
 
 
-def _become_worker(parent: int, datasets: list[tuple[int, Dataset]]) -> None:
+def _become_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     os.dup2(2, 1)  # What a plug-in prints is no part of the results.
     sys.stdout = sys.stderr
-    _datasets.update(datasets)
+    gc.freeze()  # The libraries' own objects hold no garbage.
 
 
 def _end_with(parent: int) -> None:
@@ -320,6 +330,6 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _score_in_worker(payload: bytes, key: int, new: list[tuple[int, Dataset]]) -> Reply:
+def _score_in_worker(payload: bytes, key: int, new: dict[int, Dataset]) -> Reply:
     _datasets.update(new)
     return score_packed(payload, _datasets[key], _memory)

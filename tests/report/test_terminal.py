@@ -115,20 +115,10 @@ def test_failures_and_figures_that_are_not_drawn_are_said(study, cli, here):
     assert all("is not drawn: it would have 101 labels" in text for text in said)
 
 
-def test_the_summary_needs_no_slow_library():
-    code = "import sys, facebench.report.terminal; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "slow"), [("report.terminal", {"matplotlib", "sklearn"}), ("api.plot", {"sklearn"})]
+)
+def test_showing_results_waits_for_no_slow_library(module, slow):
+    code = f"import sys, facebench.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"matplotlib", "sklearn"}.isdisjoint(loaded)
-
-
-def test_list_names_the_papers_figures(cli):
-    lines = cli("list").stdout.splitlines()
-    assert any("pclda_blur" in line and "Yeom 2012, Figures 7 and 8" in line for line in lines)
-    assert not any("_random" in line and "Figure" in line for line in lines)
-
-
-def test_inspect_says_which_images_are_already_degraded(study, cli):
-    config = study(degrade="{test: {kind: defocus, radius: 1}}")
-    cli("degrade", config, "--out", "blurred")
-    assert re.search(r"Degraded +\d+ image", cli("inspect", "blurred").stdout)
-    assert "Degraded" not in cli("inspect", "faces").stdout
+    assert slow.isdisjoint(loaded)

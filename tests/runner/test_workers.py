@@ -145,11 +145,11 @@ def growing(image):
 """
 
 
-def test_a_worker_that_is_replaced_for_its_size_loses_no_job(study, cli, here, recwarn):
+def test_a_worker_that_grows_is_not_replaced(study, cli, here, recwarn):
     (here / "plugin.py").write_text(GROWING)
     config = study(degrade="{test: [gaussian_noise, growing]}", repeats=6)
     assert fb.run(config, plugins="plugin.py", jobs=2).n_test.tolist() == [15] * 6
-    assert len(list(here.glob("*.worker"))) > 2
+    assert len(list(here.glob("*.worker"))) == 2
     assert not recwarn
 
 
