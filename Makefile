@@ -49,10 +49,11 @@ calibration: .venv/.offline .venv/.photos
 	$(BIN)/python scripts/calibrate_statistics.py $(DATA)
 	$(BIN)/python scripts/calibrate_thresholds.py $(DATA)
 
-# The two builds of OpenCV share their files, and the peers need the larger.
+# The two builds of OpenCV share their files, and the peers need the larger. bob.measure asks for
+# a NumPy that is older than ours, but runs without it.
 bench: .venv/.offline .venv/.dev .venv/.bench
 	$(BIN)/pip install --quiet --disable-pip-version-check --force-reinstall --no-deps \
-		opencv-contrib-python-headless
+		opencv-contrib-python-headless bob.measure==6.1.1
 	mkdir -p build
 	for script in $(BENCHMARKS); do $(BIN)/python benchmarks/$$script.py || exit; done \
 		> build/results.md

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from facebench.data.decode import Stored
@@ -62,8 +63,7 @@ class Listing:
     @cached_property
     def person(self) -> np.ndarray:
         """For each image, its person's position in `people`."""
-        position = {label: index for index, label in enumerate(self.people)}
-        return np.array([position[label] for label in self.labels.tolist()])
+        return pd.factorize(self.labels)[0]
 
     def take(self, positions: ArrayLike) -> Self:
         """The images at some positions, or under a mask. Each keeps its `index`."""
@@ -269,14 +269,11 @@ class Faces(Listing):
         }
 
 
-def _places(labels: np.ndarray) -> list[str]:
+def _places(labels: np.ndarray) -> np.ndarray:
     """Each image's place among its person's images, from 1."""
-    counts: dict[str, int] = {}
-    places = []
-    for label in labels.tolist():
-        counts[label] = place = counts.get(label, 0) + 1
-        places.append(str(place))
-    return places
+    person = pd.Series(pd.factorize(labels)[0])
+    places = person.groupby(person, sort=False).cumcount().to_numpy()
+    return np.array([str(place + 1) for place in range(places.max() + 1)])[places]
 
 
 def _texts(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:

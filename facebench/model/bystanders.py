@@ -26,7 +26,7 @@ def without_bystanders(images: ImageSet, fold: Fold) -> tuple[ImageSet, Fold]:
     faces = images.faces
     if not faces.crowded.any():
         return images, fold
-    fitted = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
+    fitted = fold.seen
     fitted = fitted[~faces.faceless[fitted]]
     chosen, is_kept = {}, np.ones(len(faces), bool)
     for person in np.unique(faces.person[fitted[faces.crowded[fitted]]]):

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import compress, groupby
 from math import prod
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -259,7 +259,8 @@ class ImageSet:
 
     @cached_property
     def people(self) -> list[str]:
-        return [self.faces.people[each] for each in np.unique(self.faces.person[self.positions])]
+        is_shown = np.bincount(self.faces.person[self.positions]) > 0
+        return list(compress(self.faces.people, is_shown.tolist()))
 
     @cached_property
     def size(self) -> tuple[int, int]:

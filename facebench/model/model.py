@@ -44,7 +44,7 @@ class SeenImages:
 
     @classmethod
     def of(cls, faces: Faces, fold: Fold) -> Self:
-        seen = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
+        seen = fold.seen
         are_enrolled = np.isin(seen, fold.gallery)
         return cls(faces.origins[seen], faces.names[seen], faces.labels[seen], are_enrolled)
 

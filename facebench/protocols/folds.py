@@ -44,6 +44,11 @@ class Fold(NamedTuple):
         """With nothing fitted to the images in which no face is found."""
         return self.keeping(has_face)._replace(unenrolled=self.gallery[~has_face[self.gallery]])
 
+    @property
+    def seen(self) -> np.ndarray:
+        """Every image that a model is given, in order."""
+        return np.flatnonzero(np.bincount(np.r_[self.train, self.gallery, self.validation]))
+
     def with_unenrolled(self) -> Self:
         """With those back in the gallery, since their faces are searched for again."""
         gallery = np.union1d(self.gallery, self.unenrolled)

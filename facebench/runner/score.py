@@ -61,7 +61,7 @@ def trainer_of(
 
 def _where_faces_are_found(images: ImageSet, fold: Fold) -> Fold:
     fold = fold.with_unenrolled()
-    fitted = np.unique(np.r_[fold.train, fold.gallery, fold.validation])
+    fitted = fold.seen
     has_face = np.ones(len(images.faces), bool)
     has_face[fitted] = ~images.at(fitted).faceless
     if not has_face[fold.gallery].any():
