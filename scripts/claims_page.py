@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from facebench.report.tables import TextTable, effect_size, estimate, p_value
+from facebench.report.tables import TextTable, effect_size, estimate, p_value, reason
 from facebench.results.saved import Saved
 
 ROOT = Path(__file__).parents[1]
@@ -51,7 +51,7 @@ def study_section(name: str) -> str:
     claims = saved.table("claims").to_dict("records")
     rows = [
         [
-            *(claim["says"], claim["verdict"], estimate(claim, saved.layout)),
+            *(claim["says"], claim["verdict"], reason(claim) or estimate(claim, saved.layout)),
             *(effect_size(claim["effect_size"]), p_value(claim["p_value"])),
         ]
         for claim in claims
