@@ -155,14 +155,16 @@ def test_sface_may_hold_one_person(orl, networks, here):
 @pytest.mark.parametrize(
     ("name", "thresholds", "of_pairs", "likeness"),
     [
-        ("experts", [0.92807, 0.88243, 0.69801], 0.90832, 0.99782),
-        ("fisherfaces_rda_cv", [0.94258, 0.9388, 0.9306], 0.92954, 0.97372),
-        ("normalised_crc", [0.41373, 0.36293, 0.2558], 0.3082, -0.01953),
+        ("models_2/experts", [0.92807, 0.88243, 0.69801], 0.90832, 0.99782),
+        ("models_2/fisherfaces_rda_cv", [0.94258, 0.9388, 0.9306], 0.92954, 0.97372),
+        ("models_2/normalised_crc", [0.41373, 0.36293, 0.2558], 0.3082, -0.01953),
+        ("models_3/experts_enrolled", [0.99977, 0.99579, 0.88349], 1, 0.43201),
+        ("models_3/restored_rda", [0.99992, 0.99768, 0.88819], 1, 0.60372),
     ],
 )
-def test_a_model_of_format_2_decides_as_it_did(name, thresholds, of_pairs, likeness):
-    """The figures are those that the release which wrote format 2 gives."""
-    model = fb.load_model(STORED.with_name("models_2") / f"{name}.model")
+def test_a_stored_model_decides_as_it_did(name, thresholds, of_pairs, likeness):
+    """The figures are those that the release which wrote it gives."""
+    model = fb.load_model(STORED.parent / f"{name}.model")
     images = np.random.default_rng(0).uniform(0, 255, (2, *model.size[::-1]))
     found = [model.threshold(rate) for rate in (0.001, 0.01, 0.3)]
     assert found == pytest.approx(thresholds, abs=1e-5)
