@@ -140,9 +140,9 @@ def papers(notes):
 
 
 def long(notes):
-    Path("split.yaml").write_text(  # with the same models in both versions
-        "{extends: degradations, repeats: 1, claims: [], model.each.one expert: {extends: robust, "
-        "part: model.each.robust.experts.parts}}"
+    Path("split.yaml").write_text(  # The release has no `one expert` of its own.
+        "{extends: degradations, repeats: 1, claims: [], model.each.one expert: "
+        f"{{extends: {ROOT}/configs/robust.yaml, part: model.each.one expert}}}}"
     )
     yield row("run degradations, one split", command("run ../split.yaml"))
     yield row("the same again", command("run ../split.yaml"))

@@ -36,7 +36,7 @@ model:
               power: 0.7
             - {kind: whiten, ridge: 0.03}
           classifier: &cosine {kind: nearest_mean, metric: cosine}
-        parts: &parts  # whichever parts are not hidden
+        parts:  # whichever parts are not hidden
           augment:
             - [*poses, blur, {kind: cover, copies: 8}]
             - mirror
@@ -84,7 +84,10 @@ model:
         - {kind: gaussian_noise, sigma: 40}
         - {kind: photon_counting, n_photons: 5e3}
         - {kind: cover, copies: 2}
-    one expert: *parts  # the strongest simple rival
+    one expert:  # the strongest simple rival
+      augment: [*poses, [blur, cover, grain], mirror]
+      features: [gradients, whiten]
+      classifier: *cosine
     # Baselines, at conventional settings. None is tuned.
     Eigenfaces:
       features: {kind: eigenfaces}
