@@ -35,7 +35,7 @@ figures:
     series: model
     panels: view
 tables:
-  - {name: main, rows: [view, model], columns: distance}
+  - {name: main, rows: [view, distance], columns: model, best: in_row}
 claims:
   - says: The hybrid beats the plain network in dim light
     where: {view: dim}

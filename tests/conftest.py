@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def orl_folder(tmp_path_factory):
     """The real ORL faces, from the offline extra: no test reaches a download address."""
-    from facebench.data.orl import fetch_orl
+    from facebench import fetch_orl
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FACEBENCH_CACHE", str(tmp_path_factory.mktemp("orl")))
@@ -25,7 +25,7 @@ def orl_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def orl(orl_folder):
-    from facebench.data.folder import Folder
+    from facebench import Folder
 
     return Folder(orl_folder).load()
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import facebench as fb
-from facebench.errors import FacebenchError
+from facebench import FacebenchError
 
 PLUGIN = "import facebench\nfacebench.register('negative', lambda image: 255 - image)\n"
 

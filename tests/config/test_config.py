@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import facebench as fb
+from facebench import FacebenchError
 from facebench.config.config import Config
 from facebench.config.studies import read_study
 from facebench.config.yaml import shipped_studies
-from facebench.errors import FacebenchError
 
 TWO = "{classifier: {kind: nearest_mean, metric: {each: [euclidean, cosine]}}}"
 COSINE_WINS = "says: x, better: {metric: cosine}, than: {metric: euclidean}"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facebench import Faces, Folder
 from facebench.data import duplicates as copies
 from facebench.data.duplicates import (
     THUMBNAIL,
@@ -14,8 +15,6 @@ from facebench.data.duplicates import (
     thumbnails_of,
 )
 from facebench.data.export import write_tree
-from facebench.data.faces import Faces
-from facebench.data.folder import Folder
 
 
 def as_jpeg(image):

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from facebench.data.decode import read_image
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, read_image
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 10), np.uint8)
 DEEP = np.array([[0, 256, 32768, 65535]], np.uint16)

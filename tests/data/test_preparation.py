@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import facebench as fb
+from facebench import FacebenchError, Folder
 from facebench.data.export import write_tree
-from facebench.data.folder import Folder
 from facebench.data.sources import InMemory
-from facebench.errors import FacebenchError
 
 
 def as_tiff(person, index):

@@ -7,10 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
+from facebench import FacebenchError, Faces, Folder
 from facebench.data.export import write_tree
-from facebench.data.faces import Faces
-from facebench.data.folder import Folder
-from facebench.errors import FacebenchError
 
 AWKWARD = [
     *("../x", "=1+1", "CON", "nul.txt", "a/b", "a\\b", ".hidden", "ada", "Ada", "x" * 300, "", " "),

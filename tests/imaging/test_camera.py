@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from facebench import FacebenchError
-from facebench.imaging.camera import Camera, to_levels, to_light
+from facebench import Camera, FacebenchError
+from facebench.imaging.camera import to_levels, to_light
 
 FLAWLESS = {"photons": 1e12, "read_noise": 0, "quality": 100}
 

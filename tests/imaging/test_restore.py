@@ -5,10 +5,19 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from facebench import FacebenchError, GaussianBlur, GaussianNoise, Jpeg, LowResolution
+from facebench import (
+    Camera,
+    Deblur,
+    Denoise,
+    FacebenchError,
+    GaussianBlur,
+    GaussianNoise,
+    Jpeg,
+    LowResolution,
+)
 from facebench.imaging.blur import convolved
-from facebench.imaging.camera import Camera, to_levels, to_light
-from facebench.imaging.restore import Deblur, Denoise, Smear, blur_in, noise_in
+from facebench.imaging.camera import to_levels, to_light
+from facebench.imaging.restore import Smear, blur_in, noise_in
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_restoration = pytest.mark.parametrize("restoration", [Denoise(), Deblur()], ids=repr)

@@ -15,12 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import facebench as fb
 import facebench.methods
-from facebench.errors import FacebenchError
-from facebench.imaging.light import UnitSum
+from facebench import Eigenfaces, FacebenchError, NearestMean, UnitSum, Whitening
 from facebench.methods.base import Classifier, Projection
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.nearest import NearestMean
-from facebench.methods.whitening import Whitening
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from facebench.methods.crc import CRC
+from facebench import CRC
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.fisherfaces import Fisherfaces
+from facebench import Eigenfaces, Fisherfaces, PhotonCountingLDA
 from facebench.methods.leave_one_out import PcldaFolds, Span
-from facebench.methods.pclda import PhotonCountingLDA
 
 pytestmark = pytest.mark.filterwarnings("error")
 

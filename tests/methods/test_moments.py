@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from facebench.errors import FacebenchError
+from facebench import FacebenchError, PhotonCountingLDA, Whitening
 from facebench.methods.moments import Moments
-from facebench.methods.pclda import PhotonCountingLDA
-from facebench.methods.whitening import Whitening
 
 
 def people(n_people=5, n_features=8, seed=0):

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from facebench.errors import FacebenchError
-from facebench.methods.nearest import NearestMean, NearestNeighbor
+from facebench import FacebenchError, NearestMean, NearestNeighbor
 
 pytestmark = pytest.mark.filterwarnings("error")
 

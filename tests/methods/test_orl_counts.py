@@ -7,11 +7,15 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from facebench.imaging.blur import Defocus, Motion
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.fisherfaces import Fisherfaces
-from facebench.methods.nearest import NearestMean, NearestNeighbor
-from facebench.methods.pclda import PhotonCountingLDA
+from facebench import (
+    Defocus,
+    Eigenfaces,
+    Fisherfaces,
+    Motion,
+    NearestMean,
+    NearestNeighbor,
+    PhotonCountingLDA,
+)
 
 EXPECTED = pd.read_csv(Path(__file__).parents[1] / "expected" / "pclda_orl.csv")
 TRAIN = np.arange(400) % 10 < 3

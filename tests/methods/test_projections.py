@@ -9,10 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from facebench.errors import FacebenchError
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.fisherfaces import Fisherfaces
-from facebench.methods.pclda import PhotonCountingLDA
+from facebench import Eigenfaces, FacebenchError, Fisherfaces, PhotonCountingLDA
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 
-from facebench.errors import FacebenchError
-from facebench.methods.rda import RDA, RDACV
+from facebench import RDA, RDACV, FacebenchError
 from facebench.methods.rda import holdout as rda_holdout
 from facebench.methods.rda import statistics as rda_statistics
 from facebench.methods.rda.covariances import Covariances

@@ -8,11 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import NearestCentroid
 
-from facebench.imaging.geometry import Resize
-from facebench.imaging.light import Equalize, Standardize
-from facebench.methods.eigenfaces import Eigenfaces
-from facebench.methods.fisherfaces import Fisherfaces
-from facebench.methods.rda import RDA, RDACV
+from facebench import RDA, RDACV, Eigenfaces, Equalize, Fisherfaces, Resize, Standardize
 
 
 def test_raw_pixels_need_no_matrix_of_pixels_by_pixels(orl):

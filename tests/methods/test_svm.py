@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
-from facebench.errors import FacebenchError
+from facebench import SVM, FacebenchError
 from facebench.methods import svm
-from facebench.methods.svm import SVM
 
 each_kernel = pytest.mark.parametrize("kernel", ["linear", "rbf"])
 

@@ -7,11 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import facebench as fb
+from facebench import FacebenchError, Whitening
 from facebench.config.config import Config
 from facebench.config.schema import read_model
-from facebench.errors import FacebenchError
 from facebench.methods.moments import Means
-from facebench.methods.whitening import Whitening
 from facebench.model.features import FixedFeatures
 from facebench.model.images import ImageSet
 from facebench.model.recipe import copies_of

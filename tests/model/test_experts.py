@@ -5,7 +5,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import facebench as fb
-from facebench.errors import FacebenchError
+from facebench import FacebenchError
 from facebench.model.rehearsal import rehearsal_folds
 
 MEAN = {"kind": "nearest_mean", "metric": "cosine"}

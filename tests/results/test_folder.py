@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facebench.errors import FacebenchError
+from facebench import FacebenchError
 from facebench.results.folder import ResultsFolder
 from facebench.results.saved import csv_text, read_table, write_table
 

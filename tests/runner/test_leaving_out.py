@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import facebench as fb
+from facebench import Model
 from facebench.methods.scatter import Scatter
 from facebench.model.leave_one_out import LeftOut
-from facebench.model.model import Model
 
 NOISE = {"kind": "gaussian_noise", "sigma": 9}
 COSINE = {"kind": "nearest_neighbor", "metric": "cosine"}
