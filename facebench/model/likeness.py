@@ -31,14 +31,14 @@ class Likeness:
     fusion: Fusion | None = None
 
     def by(self, expert: int | None, templates: Templates | None = None) -> "Likeness":
-        """That of one expert, if one is given. With `templates`, before its learnt features."""
+        """That of one expert, if one is given. With `templates`, of its bare network."""
         if expert is None:
             return self
         chosen = self.experts[expert]
         if templates:
             matcher = Matcher.of_templates(templates, chosen.matcher.people)
             embedding = FixedFeatures(chosen.embedding.operations)
-            chosen = replace(chosen, embedding=embedding, matcher=matcher)
+            chosen = replace(chosen, augment=(), embedding=embedding, matcher=matcher)
         return Likeness([chosen])
 
     @property

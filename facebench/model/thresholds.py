@@ -292,7 +292,7 @@ class _Compared(NamedTuple):
 
     to_people: Impostors
     between: Impostors  # with one of the two images sharp
-    damaged: Impostors  # with both in the same state
+    damaged: Impostors  # with both blurred, both shaken, or both very noisy
 
     @classmethod
     def of(cls, likeness: Likeness, states: list[ImageSet], people: np.ndarray) -> Self:
@@ -300,13 +300,17 @@ class _Compared(NamedTuple):
         columns = spread(np.flatnonzero(np.isin(likeness.people, people)), MOST_PEOPLE)
         to_people = [likeness.to_people(images)[:, columns] for images in states]
 
-        def pairs(others: list[ImageSet]) -> Impostors:
-            tables = [likeness.between(*both) for both in zip(states, others, strict=True)]
+        def pairs(firsts: list[ImageSet], seconds: list[ImageSet]) -> Impostors:
+            tables = [likeness.between(*both) for both in zip(firsts, seconds, strict=True)]
             found = Impostors.of(tables, shown, shown)
             return found.at(found.people[:, 0] < found.people[:, 1])
 
-        enrolled = likeness.people[columns]
-        return cls(Impostors.of(to_people, shown, enrolled), pairs([sharp] * STATES), pairs(states))
+        damaged = [states[1], *_badly_damaged(sharp)]
+        return cls(
+            Impostors.of(to_people, shown, likeness.people[columns]),
+            pairs(states, [sharp] * STATES),
+            pairs(damaged, damaged),
+        )
 
 
 def _strangers(likeness: Likeness, folds: Iterable[Impostors]) -> Strangers:
@@ -318,13 +322,22 @@ def _strangers(likeness: Likeness, folds: Iterable[Impostors]) -> Strangers:
 def _rehearsed(images: ImageSet, positions: np.ndarray) -> list[ImageSet]:
     """A sample of these images in each state. One that cannot apply leaves them as they are."""
     sample = images.at(spread(positions, MOST_IMAGES))
+    return [sample, *_altered(sample, "blur", {"widths": (0.035,)}, n_photons=3e4)]
+
+
+def _badly_damaged(images: ImageSet) -> list[ImageSet]:
+    return _altered(images, "motion", {"length": images.size[0] / 5, "angle": 30}, n_photons=2e3)
+
+
+def _altered(images: ImageSet, kind: str, keys: dict[str, Any], n_photons: float) -> list[ImageSet]:
+    """After a `kind` of blur, and with so few photons."""
     if images.faces.is_vectors:
-        return [sample] * STATES
-    blur = Step(find_kind("blur"), {"widths": (0.035,)})
-    grain = Step(find_kind("grain"), {"copies": 1, "n_photons": 3e4})
-    are_levels = all(each.pixels().min() >= 0 for each in sample.batches())
-    states = in_states(sample, [(blur,), (grain if are_levels else blur,)])
-    return [only for (only,) in states]
+        return [images, images]
+    blur = Step(find_kind(kind), keys)
+    grain = Step(find_kind("grain"), {"copies": 1, "n_photons": n_photons})
+    are_levels = all(each.pixels().min() >= 0 for each in images.batches())
+    _, [blurred], [noisy] = in_states(images, [(blur,), (grain if are_levels else blur,)])
+    return [blurred, noisy]
 
 
 def _genuine(likeness: Likeness, states: list[ImageSet]) -> np.ndarray:

@@ -94,8 +94,9 @@ class Trainer:
         choices = []
         for at, (expert, recipe) in enumerate(zip(model.experts, recipes, strict=True)):
             if expert.network and (whole.is_learnt or model.fusion):
-                refit = partial(self._refitted_all, [recipe._replace(transformers=())])
-                templates = refit(self.fold)[0].matcher.templates if recipe.transformers else None
+                plain = recipe._replace(augment=(), transformers=())
+                refit = partial(self._refitted_all, [plain])
+                templates = None if plain == recipe else refit(self.fold)[0].matcher.templates
                 found = thresholds_of(whole.by(at, templates), images, self.fold, refit)
                 choices.append(replace(found, expert=at, templates=templates))
         refit = partial(self._refitted_all, recipes)

@@ -90,9 +90,6 @@ class PairScores:
     def right(self, threshold: Threshold) -> np.ndarray:
         return decided_rightly(self.values, self.same, threshold)
 
-    def accuracy(self, threshold: Threshold) -> Tally:
-        return self.error(threshold).complement()
-
     def error(self, threshold: Threshold) -> Tally:
         return self._of_all_pairs(~self.right(threshold))
 

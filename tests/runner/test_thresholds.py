@@ -268,6 +268,22 @@ def test_train_enroll_and_inspect_foretell_the_share_rejected(small, caplog):
     check(model, str(fb.inspect(model)))
 
 
+def test_with_one_photograph_each_hybrid_accepts_whom_its_network_does(orl, networks):
+    enrolled, probes = (orl.take((place == PLACE) & (PERSON < 8)) for place in (0, 1))
+    sface, hybrid = (
+        fb.train({"data": {"align": True}, "model": recipe}, data=enrolled)
+        for recipe in calibration.NETWORKS.values()
+    )
+    assert hybrid.matches(probes).likeness == pytest.approx(sface.matches(probes).likeness)
+
+
+def test_two_very_noisy_strangers_are_no_match(synthetic):
+    is_enrolled = (synthetic.person < 25) & (np.arange(len(synthetic)) % 7 < 3)
+    model = fb.train({"model": RECIPES["lbp"]}, data=synthetic.take(is_enrolled))
+    noisy = np.random.default_rng(0).normal(synthetic.images[7 * 25 :: 7][:60], 25).clip(0, 255)
+    assert sum(fb.verify(model, *pair).same for pair in pairwise(noisy)) <= 1
+
+
 def test_with_one_photograph_each_the_network_decides_for_the_other_experts(orl, networks):
     experts = {"network": calibration.NETWORKS["sface"]}
     for name in "abc":

@@ -40,7 +40,7 @@ def test_measures_match_scikit_learn(seed, ties):
     assert pairs.equal_error().value == pytest.approx(crossing)
     threshold = most_accurate_threshold(pairs.values[:13], pairs.values[13:])
     most = np.max(13 * accepts + 20 * (1 - false_accepts)) / 33
-    assert pairs.accuracy(threshold).value == pytest.approx(most)
+    assert pairs.error(threshold).complement().value == pytest.approx(most)
     assert pairs.false_accepts(1).value == pytest.approx(np.mean(pairs.values[13:] > 1))
     assert pairs.false_rejects(1).value == pytest.approx(np.mean(pairs.values[:13] <= 1))
 
@@ -67,7 +67,7 @@ def test_the_standard_error_is_that_of_the_folds_mean():
 
 
 MEASURES = {
-    "accuracy": lambda pairs: pairs.accuracy(1.25),
+    "accuracy": lambda pairs: pairs.error(1.25).complement(),
     "false accepts": lambda pairs: pairs.false_accepts(1.25),
     "auc": lambda pairs: pairs.area_under_roc(),
     "eer": lambda pairs: pairs.equal_error(),
@@ -93,7 +93,7 @@ def test_one_pair_is_no_evidence_even_if_it_is_the_only_one_of_its_kind():
     person = np.r_[[[0, 0]], np.arange(10).reshape(-1, 2)]
     same = person[:, 0] == person[:, 1]
     right, wrong = (
-        PairScores(same * score, same, person, 10).accuracy(0.5) for score in (1.0, 0.0)
+        PairScores(same * score, same, person, 10).error(0.5).complement() for score in (1.0, 0.0)
     )
     assert exceeds(right, wrong).p_value > 0.5
 
