@@ -211,7 +211,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="*", help="sets of cropped faces")
     parser.add_argument("--aligned", action="append", default=[], help="a set of photographs")
-    parser.add_argument("--draws", type=int, default=4, help="galleries of each size")
+    parser.add_argument("--draws", type=int, default=12, help="galleries of each size")
     parser.add_argument("--each", action="store_true", help="a row for each set and model")
     options = parser.parse_args()
     logging.getLogger("facebench").setLevel(logging.ERROR)
