@@ -18,9 +18,9 @@ HEADING = """## Leave-one-out splits
 
 `facebench.run` on one thread, beside the same run with every fold fitted anew. Both are stopped
 after a few folds, whose scores must agree. Times are for one fold, from fitting to scoring; a split
-has as many folds as images. The shared work is done once for the split.
+has as many folds as images. The work that all folds share is left out.
 """
-HEADER = ("Images", "Model", "Refitted", "Derived", "Ratio", "Shared work")
+HEADER = ("Images", "Model", "Refitted", "Derived", "Ratio")
 MODELS = {
     "Eigenfaces, c-1": {"features": {"kind": "eigenfaces", "n_components": "c-1"}},
     "Fisherfaces": {"features": "fisherfaces"},
@@ -63,8 +63,7 @@ def row(faces: fb.Faces, model: dict) -> list[str]:
         expected, refit_times = first_folds(faces, model, 3)
     np.testing.assert_allclose(scores[:3], expected, rtol=1e-6)
     refitted, derived = refit_times.min(), times.min()
-    shared = times[0] - derived  # The very first fold is always refitted, for the figures.
-    return [duration(refitted), duration(derived), f"{refitted / derived:.1f}x", duration(shared)]
+    return [duration(refitted), duration(derived), f"{refitted / derived:.1f}x"]
 
 
 def main() -> None:
