@@ -108,7 +108,8 @@ class Damage(NamedTuple):
     """Two strangers are more alike if both images are blurred or noisy than if one is sharp."""
 
     calibration: Calibration  # for such pairs
-    # That of a blurred image, of the smoothest and the roughest enrolled, and of a noisy one.
+    # Four values, ascending. Images between the middle two are undamaged, and those beyond the
+    # outer two count as fully blurred or fully noisy.
     roughness: np.ndarray
 
     def raised(self, threshold: float, rate: float, pair: Sequence[ImageSet]) -> float:
@@ -361,7 +362,7 @@ def _own_likeness(likeness: Likeness, images: ImageSet, names: Iterable[str]) ->
 
 
 def _damage(calibration: Calibration, states: list[ImageSet]) -> Damage:
-    """It does most of its harm by half of the way from the enrolled images to the rehearsed."""
+    """Damage has done most of its harm halfway from the enrolled images to the rehearsed ones."""
     sharp, blurred, noisy = (_measured(roughness, images) for images in states)
     usual = np.quantile(sharp, [0.05, 0.95])
     halfway = (usual + np.median([blurred, noisy], axis=1)) / 2
