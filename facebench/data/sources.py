@@ -53,8 +53,7 @@ class Source(Settings):
     def find(self) -> Inventory:
         """Every image, in order, with no image file read yet."""
         inventory = self._find()
-        # Plain numbers, of which a gallery may have millions, are neither missing nor misspelt.
-        if not (inventory.is_own or _are_numbers(inventory.listing.people)):
+        if not inventory.is_own:
             _check_none_missing(inventory.listing)
             spelling = spellings(inventory.listing.people, self.lookalikes)
             if len(set(spelling.values())) < len(spelling):
@@ -122,10 +121,6 @@ class ImageSource(Source):
 def check_one_way(key: str, value: str | None, per_person: int | None) -> None:
     if value is not None and per_person is not None:
         raise FacebenchError(f"{key} and per_person both say who is who; remove one")
-
-
-def _are_numbers(labels: list[str]) -> bool:
-    return bool(re.fullmatch("[0-9]+", "".join(labels)))
 
 
 def _check_none_missing(images: Listing) -> None:

@@ -56,29 +56,30 @@ class LBP(ImageOperation):
 
     def _patterns(self, images: np.ndarray) -> np.ndarray:
         """For each pixel, a bit for each neighbour, counter-clockwise from the one on its right."""
+        _, height, width = images.shape
         margin = math.ceil(self.radius)
         padded = np.pad(images, ((0, 0), (margin, margin), (margin, margin)), mode="edge")
         angles = 2 * np.pi * np.arange(self.points) / self.points
         # Rounded as scikit-image does it, which puts the neighbours on the axes on whole pixels.
         offsets = np.round(self.radius * np.c_[-np.sin(angles), np.cos(angles)], 5)
         patterns = np.zeros(images.shape, np.min_scalar_type(2**self.points - 1))
-        shifted = {right: _interpolated(padded, 2, margin, right) for right in set(offsets[:, 1])}
         for down, right in offsets[::-1]:
+            columns = _interpolated(padded.mT, margin, right, width).mT
             patterns += patterns
-            patterns += _interpolated(shifted[right], 1, margin, down) >= images
+            patterns += _interpolated(columns, margin, down, height) >= images
         return patterns
 
 
-def _interpolated(images: np.ndarray, axis: int, margin: int, offset: float) -> np.ndarray:
-    """Without the `margin` at each end of `axis`, and read `offset` pixels further along it."""
-    lines, count = images.swapaxes(1, axis), images.shape[axis] - 2 * margin
+def _interpolated(images: np.ndarray, margin: int, offset: float, count: int) -> np.ndarray:
+    """The `count` rows from row `margin` on, each read `offset` rows further down."""
     first = margin + math.floor(offset)
-    result = lines[:, first : first + count]
-    if not offset.is_integer():
-        share = (np.arange(margin, margin + count) + offset)[:, None] % 1
-        result = (1 - share) * result
-        result += share * lines[:, first + 1 : first + 1 + count]
-    return result.swapaxes(1, axis)
+    before = images[:, first : first + count]
+    if offset.is_integer():
+        return before
+    share = (np.arange(margin, margin + count) + offset)[:, None] % 1
+    result = (1 - share) * before
+    result += share * images[:, first + 1 : first + 1 + count]
+    return result
 
 
 @lru_cache(maxsize=1)

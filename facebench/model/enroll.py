@@ -15,13 +15,14 @@ from facebench.data.labels import by_person
 from facebench.errors import FacebenchError, first_few, suggestion
 from facebench.methods.nearest import NearestMean
 from facebench.model.bystanders import without_bystanders
+from facebench.model.calibrate import after_enrolling
 from facebench.model.features import fitted
 from facebench.model.fitted_state import state_of
 from facebench.model.images import ImageSet, Memory
 from facebench.model.matcher import MOST_BYTES, Expert, Matcher, Templates
 from facebench.model.model import Model, SeenImages
 from facebench.model.recipe import count_versions
-from facebench.model.thresholds import Thresholds, after_enrolling
+from facebench.model.thresholds import Thresholds
 from facebench.protocols.folds import NO_IMAGES, Fold
 from facebench.randomness import Draw
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from facebench.errors import FacebenchError
 from facebench.methods.base import Projection
+from facebench.model.calibrate import rejecting_fewest, thresholds_of
 from facebench.model.features import Embedding, FixedFeatures, LearntFeatures, fitted_to
 from facebench.model.images import ImageSet, Memory
 from facebench.model.intake import Intake
@@ -22,7 +23,7 @@ from facebench.model.pairs import fewest_errors
 from facebench.model.recipe import TUNING_FOLDS, Candidates, Ensemble, Recipe
 from facebench.model.rehearsal import fusion_of, rehearsal_folds
 from facebench.model.steps import Step
-from facebench.model.thresholds import Thresholds, rejecting_fewest, thresholds_of
+from facebench.model.thresholds import Thresholds
 from facebench.protocols.folds import Fold, inner_folds
 
 Stage = TypeVar("Stage")
